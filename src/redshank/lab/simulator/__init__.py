@@ -1,0 +1,35 @@
+"""A seeded traffic simulator: the demo's capture, the tests' inputs and the benchmarks' load.
+
+A *scene* is a function that describes one activity as a table of conversations, one row for each connection, and
+names the attacks among them. A `Simulation` joins any scenes and writes them to a pcap file; nothing is ever sent.
+
+    office = Office(seed=1, hosts=5, hours=1)
+    scan = attacks.port_scan(office, office.workstations[0], [office.file_server], style="fin")
+    Simulation([everyday.browsing(office), lookalikes.traceroute(office), scan]).write("scan.pcap")
+
+Scenes live in `everyday` (ordinary work), `lookalikes` (harmless, but shaped like attacks), `attacks` and `story`
+(attacks in sequence). They know nothing of packets. Rendering knows nothing of scenes, and goes through a few
+conversations at a time: `packets` decides who sends what and when, `frames` lays out the headers, and `pcap` merges
+by time and writes. Only the first payload each way is real (`messages`); later ones are zeros.
+
+Scenes draw from their office's one generator, so the same seed and the same calls in the same order give the same file.
+"""
+
+from . import attacks, everyday, lookalikes, story
+from .office import Office
+from .presets import backbone, office_day
+from .simulation import EPOCH, PlantedAttack, Scene, Simulation
+
+__all__ = [
+    "EPOCH",
+    "Office",
+    "PlantedAttack",
+    "Scene",
+    "Simulation",
+    "attacks",
+    "backbone",
+    "everyday",
+    "lookalikes",
+    "office_day",
+    "story",
+]
