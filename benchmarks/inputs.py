@@ -1,0 +1,28 @@
+"""Simulated captures, written once and kept. Delete them after changing the simulator."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from redshank.lab import simulator
+
+
+def backbone(folder: Path) -> Path:
+    return _kept(folder / "backbone.pcap", lambda: simulator.backbone(1, 1_000_000, 8_000_000), snaplen=96)
+
+
+def whole_packets(folder: Path) -> Path:
+    return _kept(folder / "whole.pcap", lambda: simulator.backbone(1, 175_000, 5_600_000), snaplen=65535)
+
+
+def office(folder: Path) -> Path:
+    return _kept(folder / "office.pcap", simulator.office_day)
+
+
+def _kept(path: Path, simulate: Callable[[], simulator.Simulation], snaplen: int | None = None) -> Path:
+    if not path.exists():
+        print(f"Writing {path}", file=sys.stderr)
+        unfinished = path.with_suffix(".part")
+        simulate().write(unfinished, snaplen)
+        unfinished.rename(path)
+    return path

@@ -1,0 +1,7 @@
+from . import captures, startup
+
+SUITES = {
+    "startup": startup.comparisons,
+    "backbone": captures.backbone,
+    "whole": captures.whole_packets,
+}

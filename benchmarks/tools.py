@@ -1,0 +1,40 @@
+"""How each tool is called."""
+
+import sys
+from pathlib import Path
+
+from .measure import STDOUT, Command
+
+NAMES = ("redshank", "nfpcapd", "suricata", "nfstream")
+
+_PEERS = Path(__file__).parent / "peers"
+_NFSTREAM_PYTHON = Path(__file__).parents[1] / "build/nfstream/bin/python"
+
+
+def redshank(label: str, *arguments: str | Path, output: str = STDOUT, **environment: str) -> Command:
+    program = Path(sys.executable).with_name("redshank")
+    compiles_every_time = "REDSHANK_CACHE_DIR" in environment
+    return Command("redshank", label, [program, *arguments], output, environment, warm_up=not compiles_every_time)
+
+
+def nfpcapd(capture: Path) -> Command:
+    return Command("nfpcapd", "nfpcapd", ["nfpcapd", "-r", capture, "-w", "."], "nfcapd.*")
+
+
+def suricata(capture: Path) -> Command:
+    arguments: list[str | Path] = [
+        "suricata",
+        "-c",
+        _PEERS / "suricata.yaml",
+        "--disable-detection",
+        "-r",
+        capture,
+        "-l",
+        ".",
+    ]
+    return Command("suricata", "Suricata, flow log only", arguments, "eve.json")
+
+
+def nfstream(capture: Path) -> Command:
+    arguments: list[str | Path] = [_NFSTREAM_PYTHON, _PEERS / "nfstream_flows.py", capture, "flows.csv"]
+    return Command("nfstream", "NFStream", arguments, "flows.csv")

@@ -1,0 +1,45 @@
+"""The benchmarks report no figure for a command that did not do its job."""
+
+import shutil
+import sys
+
+import pytest
+
+from benchmarks import __main__ as runner
+from benchmarks.measure import Command, Comparison, Measurement
+from benchmarks.report import table
+
+
+def python(label, code):
+    return Command("redshank", label, [sys.executable, "-c", code])
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "cell"),
+    [
+        (python("works", "print(1)"), 0, "1.00x"),
+        (python("fails", "raise SystemExit('no such file')"), 1, "failed, exit status 1: no such file"),
+        (python("mute", "pass"), 1, "failed, wrote nothing to stdout"),
+        (Command("nfpcapd", "absent", ["no-such-program"]), 0, "not installed"),
+    ],
+)
+def test_each_outcome_is_told_plainly(command, status, cell, tmp_path, monkeypatch, capsys):
+    if not shutil.which("time"):
+        pytest.skip("GNU time is not installed")
+    monkeypatch.setattr(runner, "SUITES", {"trial": lambda folder: [Comparison("Trial", [command])]})
+    assert runner.main(["--dir", str(tmp_path), "--runs", "1"]) == status
+    assert f"| {cell} |" in capsys.readouterr().out
+
+
+def test_ratios_are_to_the_first_measurement():
+    results = {"a": "not installed", "b": Measurement(2, 1, 3, 5_000_000), "c": Measurement(7, 7, 7, 0)}
+    assert table("Trial", results).splitlines()[-2:] == [
+        "| b | 2.00 | 1.00 to 3.00 | 1.00x | 5 |",
+        "| c | 7.00 | 7.00 to 7.00 | 3.50x | 0 |",
+    ]
+
+
+def test_naming_a_tool_leaves_every_suite_chosen():
+    assert runner.select(["startup", "whole"], only=["suricata"], skip=[]) == ["startup", "whole"]
+    assert runner.select(["redshank", "suricata"], only=["suricata"], skip=[]) == ["suricata"]
+    assert runner.select(["startup", "whole"], only=[], skip=["whole"]) == ["startup"]
