@@ -1,0 +1,1 @@
+"""Wires sources, detectors and incidents together. The command line and the Python interface both come through here."""

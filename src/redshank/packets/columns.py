@@ -1,0 +1,79 @@
+"""Turns the meter's records into tables."""
+
+import numpy as np
+import polars as pl
+
+from redshank.native.jit import Array, Bytes
+from redshank.packets import services
+from redshank.packets.dns import UNANSWERED
+from redshank.packets.names import read_lines
+from redshank.schema.addresses import join_halves
+from redshank.schema.protocols import SECOND, TCP, TCP_FLAGS
+from redshank.schema.states import connection_state
+from redshank.schema.tables import DNS, END_REASONS, FLOW_DETAILS, FLOWS, SIDES, conform
+
+_SERVICES = pl.Series(services.SERVICES, dtype=pl.String)
+_END_REASONS = pl.Series(END_REASONS, dtype=FLOW_DETAILS["end_reason"])
+_ENDPOINT_FIELDS = ("src_high", "src_low", "dst_high", "dst_low", "src_port", "dst_port", "proto")
+
+
+def flow_frame(flows: Array, src: Array, dst: Array, names: Bytes, details: bool) -> pl.DataFrame:
+    fields = _fields(flows, *_ENDPOINT_FIELDS, "start", "end", "service", "oddities", "piece")
+    for side, records in zip(SIDES, (src, dst), strict=True):
+        counts = _fields(records, "packets", "bytes", "payload_bytes", "payload_packets", "flags", "spoke")
+        if details:
+            counts |= _statistics(records, counts["packets"], counts["bytes"])
+        fields |= {f"{side}_{name}": values for name, values in counts.items()}
+    is_dns = pl.col("service") == services.DNS
+    derived = [
+        *map(_address, SIDES),
+        connection_state(*(pl.col(f"{side}_{field}") for field in ("flags", "spoke") for side in SIDES)),
+        *(pl.when(pl.col("proto") == TCP).then(f"{side}_flags").alias(f"{side}_flags") for side in SIDES),
+        pl.lit(_SERVICES).gather("service").alias("service"),
+        pl.when(~is_dns).then("name").alias("server_name"),
+    ]
+    if details:
+        fields |= _fields(flows, "id", "end_reason", "dns_type", "dns_rcode")
+        derived += [
+            pl.col("id").alias("flow_id"),
+            pl.lit(_END_REASONS).gather("end_reason").alias("end_reason"),
+            pl.when(is_dns).then("name").alias("dns_query"),
+            _unless("dns_type", 0),
+            _unless("dns_rcode", UNANSWERED),
+        ]
+    frame = pl.DataFrame({**fields, "name": read_lines(names)}).with_columns(derived)
+    return conform(frame, {**FLOWS, **FLOW_DETAILS} if details else FLOWS)
+
+
+def dns_frame(queries: Array, names: Bytes) -> pl.DataFrame:
+    fields = _fields(queries, *_ENDPOINT_FIELDS, "time", "type", "rcode", "asked", "answer_high", "answer_low")
+    answer = join_halves(pl.col("answer_high"), pl.col("answer_low"))
+    frame = pl.DataFrame({**fields, "query": read_lines(names)}).with_columns(
+        *map(_address, SIDES), _unless("rcode", UNANSWERED), answer=pl.when(answer != 0).then(answer)
+    )
+    return conform(frame, DNS)
+
+
+def _fields(records: Array, *names: str) -> dict[str, Array]:
+    return {name: records[name].copy() for name in names}
+
+
+def _address(side: str) -> pl.Expr:
+    return join_halves(pl.col(f"{side}_high"), pl.col(f"{side}_low")).alias(f"{side}_ip")
+
+
+def _unless(column: str, missing: int) -> pl.Expr:
+    return pl.when(pl.col(column) != missing).then(column).alias(column)
+
+
+def _statistics(side: Array, packets: Array, octets: Array) -> dict[str, Array]:
+    """A statistic of no values is zero. Deviations are those of the population."""
+    fields = _fields(side, "length_min", "length_max", "gap_min", "gap_max")
+    fields |= {f"{flag}_count": side["flag_counts"][:, bit].copy() for bit, flag in enumerate(TCP_FLAGS)}
+    span = (side["last"] - side["first"]) / SECOND
+    for name, total, count in (("length", octets, packets), ("gap", span, packets - 1)):
+        count = np.maximum(count, 1)
+        mean = total / count
+        variance = np.where(count > 1, side[f"{name}_squares"] / count - mean * mean, 0).clip(min=0)
+        fields |= {f"{name}_mean": mean.astype(np.float32), f"{name}_std": np.sqrt(variance).astype(np.float32)}
+    return fields

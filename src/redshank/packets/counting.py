@@ -1,0 +1,115 @@
+"""What one packet does to its flow: counters, the end of a connection, and which side is the client."""
+
+import numpy as np
+
+from redshank.native.jit import Record, helper, inlined
+from redshank.packets.dns import UNANSWERED
+from redshank.packets.flow_table import copy_endpoints
+from redshank.packets.network import ARP_REPLY
+from redshank.packets.services import UNKNOWN
+from redshank.schema.protocols import (
+    ACK,
+    ARP,
+    FIN,
+    ICMP,
+    ICMP_REPLY_TO,
+    ICMPV6,
+    PORT_RANKS,
+    RST,
+    SCTP,
+    SECOND,
+    SERVICE_PORT,
+    SYN,
+    TCP,
+    UDP,
+)
+
+UNDECIDED, FORWARD, REVERSED = range(3)
+_ICMP_REPLIES, _ICMPV6_REPLIES = tuple(ICMP_REPLY_TO[ICMP].values()), tuple(ICMP_REPLY_TO[ICMPV6].values())
+
+
+@inlined
+def clear_piece(side: Record) -> None:
+    side.packets = side.bytes = side.payload_bytes = side.payload_packets = side.first = side.last = 0
+    side.length_min = side.length_max = 0
+    side.length_squares = side.gap_squares = side.gap_min = side.gap_max = 0.0
+    for flag in range(8):
+        side.flag_counts[flag] = 0
+
+
+@inlined
+def open_flow(flow: Record, sender: Record, receiver: Record, packet: Record) -> None:
+    copy_endpoints(packet, flow, False)
+    flow.proto, flow.start, flow.end = packet.proto, packet.time, packet.time
+    flow.service, flow.reversed, flow.dns_rcode = UNKNOWN, UNDECIDED, UNANSWERED
+    flow.inspected = flow.closed = flow.oddities = flow.piece = flow.last_query = flow.dns_type = 0
+    if packet.flags & SYN:
+        flow.reversed = REVERSED if packet.flags & ACK else FORWARD
+    for side in (sender, receiver):
+        clear_piece(side)
+        side.flags = side.spoke = side.syn_sequence = 0
+
+
+@inlined
+def opens_another(flow: Record, sender: Record, packet: Record) -> bool:
+    """A SYN starts a new connection on the same ports, unless it repeats or completes this one's handshake."""
+    if packet.flags & (SYN | ACK) != SYN:
+        return False
+    if flow.closed or sender.flags & FIN:
+        return True
+    if sender.flags & SYN:
+        return bool(sender.syn_sequence != packet.sequence)
+    return bool(sender.flags & ACK and sender.syn_sequence != packet.sequence + 1)
+
+
+@inlined
+def count_packet(flow: Record, sender: Record, receiver: Record, packet: Record) -> None:
+    time, length = packet.time, packet.length
+    if sender.packets:
+        gap = max(0, time - sender.last) * (1 / SECOND)
+        sender.gap_min = min(sender.gap_min, np.float32(gap)) if sender.packets > 1 else np.float32(gap)
+        sender.gap_max = max(sender.gap_max, np.float32(gap))
+        sender.gap_squares += gap * gap
+        sender.last = max(sender.last, time)
+        sender.length_min = min(sender.length_min, length)
+    else:
+        sender.first = sender.last = time
+        sender.length_min = length
+    sender.length_max = max(sender.length_max, length)
+    sender.length_squares += float(length) * length
+    sender.packets += 1
+    sender.bytes += length
+    sender.payload_bytes += packet.payload
+    sender.payload_packets += packet.payload > 0
+    flow.start, flow.end = min(flow.start, time), max(flow.end, time)
+    flow.oddities |= packet.oddities
+    if packet.proto == TCP:
+        if packet.flags & SYN or not sender.spoke:
+            sender.syn_sequence = packet.sequence
+        for flag in range(8):
+            sender.flag_counts[flag] += packet.flags >> flag & 1
+        sender.flags |= packet.flags
+        flow.closed |= packet.flags & RST | sender.flags & receiver.flags & FIN
+    sender.spoke = 1
+
+
+@helper
+def server_spoke_first(flow: Record, first: Record, second: Record) -> bool:
+    """Decide for a flow that began with neither a SYN nor a DNS message."""
+    if flow.proto == ICMP:
+        return flow.src_port in _ICMP_REPLIES
+    if flow.proto == ICMPV6:
+        return flow.src_port in _ICMPV6_REPLIES
+    if flow.proto not in (TCP, UDP, SCTP):
+        return bool(flow.proto == ARP and flow.src_port == ARP_REPLY)
+    if (first.flags ^ second.flags) & SYN:
+        return bool(first.flags & SYN == 0 and second.flags & ACK == 0)
+    if flow.dst_high >> 56 == -1 or (flow.dst_high == 0 and flow.dst_low >> 28 & 15 >= 14 and not second.spoke):
+        return False  # a group address never opens a flow
+    rank = PORT_RANKS[flow.src_port]
+    if rank <= PORT_RANKS[flow.dst_port]:
+        return False
+    if flow.proto != TCP:
+        return bool(rank >= SERVICE_PORT and first.payload_bytes)
+    # An empty packet from an unremarkable port may be a probe, and its sender must keep the blame.
+    return bool(rank >= SERVICE_PORT or first.payload_bytes or second.payload_bytes)

@@ -1,0 +1,55 @@
+"""Drives the metering kernel, and hands on what it finishes as tables."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from redshank.packets import columns, metering
+from redshank.packets.decoder import NO_BYTES, Packets
+from redshank.packets.dns import new_queries
+from redshank.packets.flow_table import new_table
+from redshank.packets.outbox import new_outbox
+from redshank.packets.records import PACKET
+from redshank.schema.ledger import Ledger
+from redshank.schema.protocols import SECOND
+from redshank.schema.settings import MeterSettings
+from redshank.schema.tables import Batch
+
+BATCH_FLOWS = 1 << 15
+
+
+class Meter:
+    """Packets in, batches of flows and DNS queries out. With `details`, flows have every column of a flow file."""
+
+    def __init__(self, settings: MeterSettings, ledger: Ledger, details: bool, batch_size: int = BATCH_FLOWS) -> None:
+        self._ledger, self._details = ledger, details
+        self._table, self._queries, self._outbox = new_table(settings.max_flows), new_queries(), new_outbox(batch_size)
+        seconds = (settings.idle_seconds, settings.tcp_idle_seconds, settings.closed_seconds, settings.active_seconds)
+        self._limits = np.array([(*(each * SECOND for each in seconds), False)], metering.LIMITS)[0]
+
+    def run(self, batches: Iterable[Packets]) -> Iterator[Batch]:
+        for batch in batches:
+            metering.hash_packets(batch.packets, self._table.key)
+            yield from self._meter(batch)
+        self._limits["finishing"] = True
+        yield from self._meter(Packets(NO_BYTES, np.zeros(0, PACKET)))
+        yield self._collect()
+
+    def _meter(self, batch: Packets) -> Iterator[Batch]:
+        index, state = 0, (self._table, self._queries, self._outbox, self._limits)
+        while (index := metering.meter_packets(batch.data, batch.packets, index, *state)) >= 0:
+            yield self._collect()
+
+    def _collect(self) -> Batch:
+        outbox = self._outbox
+        flows, flow_text, queries, query_text = outbox.fill[0].tolist()
+        outbox.fill[0] = 0
+        batch: Batch = {}
+        if flows:
+            if evicted := np.count_nonzero(outbox.flows["end_reason"][:flows] == metering.EVICTED):
+                self._ledger.losses["flows evicted early from the full flow table"] += int(evicted)
+            records = outbox.flows[:flows], outbox.src[:flows], outbox.dst[:flows]
+            batch["flows"] = columns.flow_frame(*records, outbox.flow_names[:flow_text], self._details)
+        if queries:
+            batch["dns"] = columns.dns_frame(outbox.queries[:queries], outbox.query_names[:query_text])
+        return batch

@@ -1,0 +1,160 @@
+"""The kernel that counts packets into flows, and ends flows by the packets' own clock."""
+
+from redshank.native.jit import Array, Bytes, Record, inlined, kernel
+from redshank.native.machine import prefetch
+from redshank.packets import dns, flow_table
+from redshank.packets.counting import clear_piece, count_packet, open_flow, opens_another
+from redshank.packets.flow_table import FlowTable
+from redshank.packets.inspection import inspect, is_of_interest
+from redshank.packets.outbox import Outbox, has_room, send_flow, send_oldest_query
+from redshank.packets.records import record
+from redshank.schema.protocols import ACK, SECOND, TCP
+
+LIMITS = record(idle="i8", tcp_idle="i8", closed="i8", active="i8", finishing="?")
+CLOSED, IDLE, ACTIVE, EVICTED, END_OF_INPUT = range(5)  # in the order of END_REASONS
+_STAYS = -1
+_VISIT_EVERY = 10 * SECOND
+
+
+@inlined
+def _timed_out(table: FlowTable, slot: int, now: int, limits: Record) -> int:
+    flow = table.flows[slot]
+    quiet = max(now - flow.end, flow.start - now)
+    if flow.closed:
+        return CLOSED if quiet > limits.closed else _STAYS
+    if quiet <= min(limits.idle, limits.tcp_idle):
+        return _STAYS
+    is_established = flow.proto == TCP and table.sides[2 * slot].flags & table.sides[2 * slot + 1].flags & ACK
+    return IDLE if quiet > (limits.tcp_idle if is_established else limits.idle) else _STAYS
+
+
+@inlined
+def _visit_next(table: FlowTable, outbox: Outbox, limits: Record, must_end: bool, reason_if_forced: int) -> None:
+    """Check the flow that has waited longest, and end it or send it to the back of the queue."""
+    later, soon = flow_table.visit_ahead(table, 12).slot, flow_table.visit_ahead(table, 4).slot
+    prefetch(table.flows, later)
+    prefetch(table.sides, 2 * later)
+    prefetch(table.sides, 2 * later + 1)
+    prefetch(table.buckets, table.flows[soon].hash & len(table.buckets) - 1)
+    slot = flow_table.dequeue(table)
+    reason = _timed_out(table, slot, table.counts[0].clock, limits)
+    if reason == _STAYS and not must_end:
+        flow_table.enqueue(table, slot)
+        return
+    if reason == _STAYS:
+        reason = CLOSED if table.flows[slot].closed else reason_if_forced
+    send_flow(outbox, table, slot, reason)
+    flow_table.drop_name(table, table.flows[slot])
+    flow_table.remove(table, slot)
+
+
+@inlined
+def _is_worth_keeping(table: FlowTable) -> bool:
+    """A flood of one-packet flows should not push out a conversation that went on since its last visit."""
+    visit = flow_table.visit_ahead(table, 0)
+    flow, sides = table.flows[visit.slot], table.sides
+    is_conversation = sides[2 * visit.slot].payload_bytes and sides[2 * visit.slot + 1].payload_bytes
+    return bool(is_conversation and not flow.closed and flow.end > visit.time)
+
+
+@inlined
+def _query_is_due(queries: dns.Queries, clock: int, finishing: bool) -> bool:
+    queue = queries.queue[0]
+    if queue.head == queue.tail:
+        return False
+    oldest = queries.rows[queue.head % dns.PENDING_QUERIES]
+    is_settled = oldest.rcode != dns.UNANSWERED or clock - oldest.time > dns.PATIENCE
+    return bool(finishing or is_settled or queue.tail - queue.head == dns.PENDING_QUERIES)
+
+
+@inlined
+def _start_next_piece(table: FlowTable, slot: int, time: int) -> None:
+    flow = table.flows[slot]
+    flow.start = flow.end = time
+    flow.piece += 1
+    flow.oddities = 0
+    clear_piece(table.sides[2 * slot])
+    clear_piece(table.sides[2 * slot + 1])
+
+
+@inlined
+def _flow_for(
+    table: FlowTable, outbox: Outbox, limits: Record, packet: Record, slot: int, back: int
+) -> tuple[int, int]:
+    """The slot and direction in which to count a packet, after ending whatever the packet shows to be over."""
+    if slot < 0:
+        slot = flow_table.insert(table, packet.hash)
+    else:
+        flow = table.flows[slot]
+        reason = _timed_out(table, slot, packet.time, limits)
+        if reason == _STAYS and opens_another(flow, table.sides[2 * slot + back], packet):
+            reason = CLOSED
+        if reason == _STAYS and packet.time - flow.start >= limits.active and not flow.closed:
+            reason = ACTIVE
+        if reason == _STAYS:
+            return slot, back
+        send_flow(outbox, table, slot, reason)
+        if reason == ACTIVE:
+            _start_next_piece(table, slot, packet.time)
+            return slot, back
+        flow_table.drop_name(table, flow)
+    open_flow(table.flows[slot], table.sides[2 * slot], table.sides[2 * slot + 1], packet)
+    table.counts[0].next_id += 1
+    table.flows[slot].id = table.counts[0].next_id
+    return slot, 0
+
+
+@inlined
+def _look_ahead(table: FlowTable, data: Bytes, packets: Array, index: int) -> None:
+    """A big table misses the cache on every packet, so fetch the bucket early and the flow soon after."""
+    if index + 16 < len(packets):
+        prefetch(table.buckets, packets[index + 16].hash & len(table.buckets) - 1)
+        slot = flow_table.likely_slot(table, packets[index + 8])
+        prefetch(table.flows, slot)
+        prefetch(table.sides, 2 * slot)
+        prefetch(table.sides, 2 * slot + 1)
+        prefetch(data, packets[index + 8].payload_at)
+
+
+@kernel
+def hash_packets(packets: Array, key: Array) -> None:
+    for index in range(len(packets)):
+        packets[index].hash = flow_table.flow_hash(packets[index], key)
+
+
+@kernel
+def meter_packets(
+    data: Bytes, packets: Array, index: int, table: FlowTable, queries: dns.Queries, outbox: Outbox, limits: Record
+) -> int:
+    """Meter `packets[index:]`. Returns -1 when done, or where to go on once the outbox has been emptied.
+
+    Each turn of the loop takes one small step, chosen from the state alone, so it does not matter where it pauses.
+    """
+    counts = table.counts[0]
+    while has_room(outbox):
+        if index == len(packets) and not limits.finishing:
+            return -1
+        if _query_is_due(queries, counts.clock, limits.finishing):
+            send_oldest_query(outbox, queries)
+            continue
+        waiting = counts.head < counts.tail
+        must_end = limits.finishing
+        if must_end and not waiting:
+            return -1
+        if not (must_end or (waiting and counts.clock - flow_table.visit_ahead(table, 0).time >= _VISIT_EVERY)):
+            packet = packets[index]
+            slot, back = flow_table.find(table, packet)
+            if slot >= 0 or not flow_table.is_full(table):
+                _look_ahead(table, data, packets, index)
+                counts.clock = max(counts.clock, packet.time)
+                slot, back = _flow_for(table, outbox, limits, packet, slot, back)
+                flow = table.flows[slot]
+                count_packet(flow, table.sides[2 * slot + back], table.sides[2 * slot + 1 - back], packet)
+                if is_of_interest(flow, packet):
+                    payload = data[packet.payload_at : packet.payload_at + packet.payload_captured]
+                    inspect(table, queries, payload, packet, flow, back)
+                index += 1
+                continue
+            must_end = not _is_worth_keeping(table)
+        _visit_next(table, outbox, limits, must_end, END_OF_INPUT if limits.finishing else EVICTED)
+    return index

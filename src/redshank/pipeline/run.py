@@ -1,0 +1,42 @@
+"""One pass over some inputs."""
+
+from collections.abc import Iterable, Iterator
+from threading import Event
+
+import polars as pl
+
+from redshank.schema.errors import UsageError
+from redshank.schema.ledger import Ledger
+from redshank.schema.protocols import ARP
+from redshank.schema.settings import Settings
+from redshank.schema.tables import Batch
+from redshank.sources.formats import read_inputs
+from redshank.sources.inputs import Location, find_inputs
+from redshank.sources.reading import Reading
+
+
+class Run:
+    """Setting `stop` ends the inputs early; what was read until then is dealt with in full."""
+
+    def __init__(self, locations: Iterable[Location], settings: Settings) -> None:
+        self.settings, self.ledger, self.stop = settings, Ledger(), Event()
+        self.inputs = find_inputs(locations, self.stop)
+        if not self.inputs:
+            raise UsageError("no input was given")
+
+    def batches(self, details: bool = False) -> Iterator[Batch]:
+        try:
+            for batch in read_inputs(self.inputs, Reading(self.settings, self.ledger, details)):
+                if "flows" in batch:
+                    self._count(batch["flows"])
+                yield batch
+            self.ledger.interrupted = self.stop.is_set()
+        finally:
+            self.stop.set()  # frees a thread that still waits on a pipe
+
+    def _count(self, flows: pl.DataFrame) -> None:
+        count, start, end = flows.select((pl.col("proto") != ARP).sum(), pl.min("start"), pl.max("end")).row(0)
+        if start is not None:
+            ledger = self.ledger
+            ledger.flows += count
+            ledger.start, ledger.end = min(start, ledger.start or start), max(end, ledger.end or end)

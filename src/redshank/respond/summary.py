@@ -1,0 +1,45 @@
+"""The account of a run, in words."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from redshank.schema.ledger import Account, Ledger
+from redshank.schema.wording import counted, duration, listed, period, printable
+
+
+def summary_lines(ledger: Ledger, seconds: float | None = None) -> list[str]:
+    return [printable(line) for line in _lines(ledger, seconds)]
+
+
+def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
+    formats: dict[str, list[Account]] = {}
+    for account in ledger.accounts:
+        formats.setdefault(account.format, []).append(account)
+    for name, accounts in formats.items():
+        yield from _format_lines(name, accounts)
+    if ledger.ignored:
+        yield f"Ignored {counted(len(ledger.ignored), 'file')} of no kind that Redshank reads: {listed(ledger.ignored)}"
+    flows = counted(ledger.flows, "flow")
+    if ledger.start and ledger.end:
+        flows += f", {period(ledger.start, ledger.end)} ({duration((ledger.end - ledger.start).total_seconds())})"
+    yield flows if seconds is None else f"{flows}; done in {duration(seconds)}"
+    if ledger.home:
+        yield f"Home network: {ledger.home}"
+    yield from (f"Note: {note}" for note in ledger.notes)
+    yield from (f"Warning: {count:,} {loss}" for loss, count in ledger.losses.items())
+    yield from (f"Warning: {account.name}: {text}" for account in ledger.accounts for text in account.warnings)
+    if ledger.interrupted:
+        yield "Warning: interrupted; the results cover what had been read"
+
+
+def _format_lines(name: str, accounts: list[Account]) -> Iterator[str]:
+    read = sum(account.read for account in accounts)
+    skipped = sum((account.skipped for account in accounts), Counter[str]())
+    remarks = sum((account.remarks for account in accounts), Counter[str]())
+    origin = accounts[0].name if len(accounts) == 1 else counted(len(accounts), "file")
+    yield (
+        f"Read {counted(read, accounts[0].unit.removesuffix('s'))} from {origin} ({name}): "
+        f"{read - skipped.total():,} used, {skipped.total():,} skipped"
+    )
+    yield from (f"  {count:,} skipped: {reason}" for reason, count in skipped.most_common())
+    yield from (f"  {count:,} used: {remark}" for remark, count in remarks.most_common())

@@ -1,0 +1,16 @@
+"""Failures that the user can mend. The command line prints each as one line."""
+
+
+class RedshankError(Exception):
+    """Something could not be done; the message names the cause."""
+
+
+class FileError(RedshankError):
+    """A file could not be read or written."""
+
+    def __init__(self, name: object, cause: str) -> None:
+        super().__init__(f"{name}: {cause}")
+
+
+class UsageError(RedshankError, ValueError):
+    """An argument makes no sense."""

@@ -1,0 +1,47 @@
+"""The account of a run: what was read, what was skipped and why, and what the user should know."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+
+
+@dataclass
+class Account:
+    """One input. Its records are either used or skipped."""
+
+    name: str
+    format: str = ""
+    unit: str = "records"
+    size: int | None = None  # in bytes as stored, where that is known
+    position: int = 0
+    read: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    remarks: Counter[str] = field(default_factory=Counter)  # about records that were used all the same
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def used(self) -> int:
+        return self.read - self.skipped.total()
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+
+@dataclass
+class Ledger:
+    """A whole run."""
+
+    accounts: list[Account] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)  # files in a folder that are no kind of input
+    interrupted: bool = False
+    flows: int = 0
+    start: datetime | None = None
+    end: datetime | None = None
+    home: str = ""
+    losses: Counter[str] = field(default_factory=Counter)  # what a ceiling on memory cost
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)

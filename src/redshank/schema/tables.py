@@ -1,0 +1,92 @@
+"""The columns of every table, and the batch that carries them down the pipeline."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from redshank.schema.addresses import ADDRESS
+from redshank.schema.protocols import TCP_FLAGS
+from redshank.schema.states import STATE
+
+TIME = pl.Datetime("us", "UTC")
+SIDES = ("src", "dst")
+END_REASONS = ("closed", "idle", "active", "evicted", "end of input")
+FLOW_FILE_VERSION = 1
+
+Columns: TypeAlias = Mapping[str, pl.DataType]
+
+
+def _per_side(columns: Columns) -> Columns:
+    return {f"{side}_{name}": kind for name, kind in columns.items() for side in SIDES}
+
+
+ENDPOINTS: Columns = {
+    "src_ip": ADDRESS,
+    "src_port": pl.UInt16(),
+    "dst_ip": ADDRESS,
+    "dst_port": pl.UInt16(),
+    "proto": pl.UInt16(),
+}
+
+FLOWS: Columns = {
+    "start": TIME,
+    "end": TIME,
+    **ENDPOINTS,
+    **_per_side({"packets": pl.Int64(), "bytes": pl.Int64()}),
+    "state": STATE,
+    **_per_side({"payload_bytes": pl.Int64(), "payload_packets": pl.Int64(), "flags": pl.UInt8()}),
+    "service": pl.String(),
+    "server_name": pl.String(),
+    "oddities": pl.UInt8(),
+    "piece": pl.UInt32(),
+}
+"""What detectors may use. A value that the source cannot supply is null."""
+
+FLOW_DETAILS: Columns = {
+    "flow_id": pl.Int64(),
+    "end_reason": pl.Enum(END_REASONS),
+    "dns_query": pl.String(),
+    "dns_type": pl.UInt16(),
+    "dns_rcode": pl.UInt8(),
+    **_per_side({f"{flag}_count": pl.UInt32() for flag in TCP_FLAGS}),
+    **_per_side({"length_min": pl.UInt32(), "length_max": pl.UInt32()}),
+    **_per_side({"length_mean": pl.Float32(), "length_std": pl.Float32()}),
+    **_per_side({f"gap_{statistic}": pl.Float32() for statistic in ("min", "max", "mean", "std")}),
+}
+"""Further columns of a flow file, worked out only when one is written."""
+
+DNS: Columns = {
+    "time": TIME,
+    **ENDPOINTS,
+    "query": pl.String(),
+    "type": pl.UInt16(),
+    "rcode": pl.UInt8(),
+    "answer": ADDRESS,
+    "asked": pl.Boolean(),
+}
+"""One row per query, with `src` the client. `asked` is false where only the reply was seen."""
+
+Table: TypeAlias = Literal["flows", "dns"]
+TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS}
+CLOCKS: Mapping[Table, str] = {"flows": "end", "dns": "time"}
+"""The column by which each table is roughly in order."""
+
+Batch: TypeAlias = dict[Table, pl.DataFrame]
+"""The next rows of some tables. Where one batch ends and the next begins never affects a result."""
+
+
+def conform(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    """Give a frame exactly these columns, null where it has none."""
+    have = frame.schema
+    missing = _nulls((name, kind) for name, kind in columns.items() if name not in have)
+    mistyped = [pl.col(name).cast(kind) for name, kind in columns.items() if have.get(name, kind) != kind]
+    return frame.with_columns(*missing, *mistyped)[list(columns)] if frame.width else empty(columns)
+
+
+def empty(columns: Columns) -> pl.DataFrame:
+    return pl.DataFrame(schema=columns)
+
+
+def _nulls(columns: Iterable[tuple[str, pl.DataType]]) -> list[pl.Expr]:
+    return [pl.lit(None, kind).alias(name) for name, kind in columns]

@@ -1,0 +1,41 @@
+"""Undoes gzip and zstd as a stream, keeping everything that comes before a cut."""
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from isal import igzip_lib
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_PIECE = 1 << 20
+_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+    b"\x1f\x8b": lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP),
+    b"\x28\xb5\x2f\xfd": zstd.ZstdDecompressor,
+    b"\x50\x2a\x4d\x18": zstd.ZstdDecompressor,  # a skippable frame, with which pzstd begins
+}
+
+
+def is_compressed(head: bytes) -> bool:
+    return head.startswith(tuple(_DECOMPRESSORS))
+
+
+def decompress(head: bytes, chunks: Iterator[bytes], warn: Callable[[str], None]) -> Iterator[bytes]:
+    """Unpack `chunks`, which start with `head`. Files joined with `cat` are read through."""
+    make = next(make for magic, make in _DECOMPRESSORS.items() if head.startswith(magic))
+    decompressor = make()
+    try:
+        for chunk in chunks:
+            while chunk or not (decompressor.needs_input or decompressor.eof):
+                if decompressor.eof:
+                    decompressor = make()
+                yield decompressor.decompress(chunk, _PIECE)
+                chunk = decompressor.unused_data if decompressor.eof else b""
+    except (igzip_lib.IsalError, zstd.ZstdError):
+        warn("the compressed data is damaged")
+        return
+    if not decompressor.eof:
+        warn("the compressed data is cut off")

@@ -1,0 +1,94 @@
+"""Finds the files behind the arguments, and gives the bytes of each: unpacked, and only until told to stop."""
+
+import os
+import select
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from threading import Event
+from typing import TypeAlias
+
+from redshank.schema.errors import FileError
+from redshank.schema.ledger import Account
+from redshank.sources.compression import decompress, is_compressed
+
+Location: TypeAlias = str | os.PathLike[str]
+STANDARD_INPUT = "-"
+_CHUNK = 1 << 20
+_HEAD = 1 << 16
+_POLL_SECONDS = 0.1
+
+
+class Input:
+    """A file or a pipe. A file can be read many times; a pipe, once."""
+
+    def __init__(self, location: Location, stop: Event, in_folder: bool = False) -> None:
+        self.path = None if location == STANDARD_INPUT else Path(location)
+        self.stop, self.in_folder = stop, in_folder
+        self.account = Account("standard input" if self.path is None else str(location))
+        self.is_file = self.path is not None and self.path.is_file()
+        self.is_compressed = False
+        self._rest_of_pipe: Iterator[bytes] = iter(())
+        if self.path and self.is_file:
+            self.account.size = self.path.stat().st_size
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first 64 KB or so, unpacked: enough to tell the format."""
+        head, rest = _peek(self._unpacked())
+        self.account.position = 0
+        if self.is_file:
+            return head[:_HEAD]
+        self._rest_of_pipe = rest
+        return head
+
+    def chunks(self) -> Iterator[bytes]:
+        return self._unpacked() if self.is_file else chain([self.head], self._rest_of_pipe)
+
+    def _unpacked(self) -> Iterator[bytes]:
+        head, rest = _peek(self._stored())
+        self.is_compressed = is_compressed(head)
+        stored = chain([head], rest)
+        return decompress(head, stored, self.account.warn) if self.is_compressed else stored
+
+    def _stored(self) -> Iterator[bytes]:
+        self.account.position = 0
+        try:
+            with open(self.path or sys.stdin.fileno(), "rb", buffering=0, closefd=bool(self.path)) as stream:
+                grace = _CHUNK  # what was already in a pipe when the stop came
+                while grace > 0:
+                    if not (self.is_file or select.select([stream], [], [], _POLL_SECONDS)[0]):
+                        grace *= not self.stop.is_set()
+                    elif chunk := stream.read(_CHUNK):
+                        self.account.position += len(chunk)
+                        grace -= len(chunk) * self.stop.is_set()
+                        yield chunk
+                    else:
+                        return
+        except OSError as error:
+            raise FileError(self.account.name, error.strerror or str(error)) from None
+
+
+def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    head = b""
+    while len(head) < _HEAD and (chunk := next(chunks, None)) is not None:
+        head += chunk
+    return head, chunks
+
+
+def find_inputs(locations: Iterable[Location], stop: Event) -> list[Input]:
+    """Folders are searched to any depth, hidden files aside. A file that is named twice is read once."""
+    inputs: dict[Path, Input] = {}
+    for location in locations:
+        folder = Path(location)
+        if location == STANDARD_INPUT or not folder.is_dir():
+            inputs[folder.resolve()] = Input(location, stop)
+            continue
+        files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
+        if not files:
+            raise FileError(location, "the folder is empty")
+        for path in files:
+            inputs.setdefault(path.resolve(), Input(path, stop, in_folder=True))
+    return list(inputs.values())

@@ -1,0 +1,55 @@
+"""Packet captures. Several are merged packet by packet, so a flow may span rotated files or the two sides of a tap."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from redshank.native.jit import Array
+from redshank.packets.capture import Capture, Frames, capture_format
+from redshank.packets.decoder import decode
+from redshank.packets.meter import Meter
+from redshank.schema.ledger import Account
+from redshank.schema.tables import Batch
+from redshank.sources.ahead import ahead
+from redshank.sources.inputs import Input
+from redshank.sources.interleave import interleave
+from redshank.sources.reading import Format, Reading
+from redshank.sources.windows import StreamWindow, window_of
+
+
+def read_frames(inputs: Sequence[Input]) -> Iterator[Frames]:
+    for source in inputs:
+        source.account.unit = "packets"
+    captures = [Capture(window_of(source), source.account, origin) for origin, source in enumerate(inputs)]
+    if len(captures) == 1:
+        return iter(captures[0])
+    return interleave(zip(map(_first_time, inputs), captures, strict=True), lambda batch: batch.frames["time"], _join)
+
+
+def _first_time(source: Input) -> int:
+    first = next(iter(Capture(StreamWindow([source.head]), Account(""), batch_size=1)), None)
+    return int(first.frames["time"][0]) if first else 0
+
+
+def _join(parts: list[tuple[Frames, slice]], order: Array | None) -> Frames:
+    if order is None:
+        return Frames(parts[0][0].data, parts[0][0].frames[parts[0][1]])
+    buffers, indexes, size = [], [], 0
+    for (data, frames), rows in parts:
+        index = frames[rows].copy()
+        buffers.append(data[index["at"][0] : index["at"][-1] + index["captured"][-1]])
+        index["at"] += size - index["at"][0]
+        indexes.append(index)
+        size += len(buffers[-1])
+    joined = np.concatenate(buffers)
+    joined.flags.writeable = False  # as the kernels were compiled for
+    return Frames(joined, np.concatenate(indexes, dtype=indexes[0].dtype)[order])
+
+
+def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
+    settings = reading.settings.meter
+    packets = decode(read_frames(inputs), [source.account for source in inputs], settings)
+    return Meter(settings, reading.ledger, reading.details).run(ahead(packets))
+
+
+FORMAT = Format(capture_format, _read)

@@ -1,0 +1,25 @@
+"""What a reader is given, and what it must offer."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from redshank.schema.ledger import Ledger
+from redshank.schema.settings import Settings
+from redshank.schema.tables import Batch
+from redshank.sources.inputs import Input
+
+
+@dataclass(frozen=True)
+class Reading:
+    settings: Settings
+    ledger: Ledger
+    details: bool = False  # whether flows need every column of a flow file
+
+
+@dataclass(frozen=True)
+class Format:
+    recognise: Callable[[bytes], str | None]
+    """The format's name for the summary, if an input that starts with these bytes is in it."""
+
+    read: Callable[[Sequence[Input], Reading], Iterator[Batch]]
+    """Reads all the inputs of this format together, in rough order of time, and keeps the account of each."""
