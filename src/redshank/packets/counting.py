@@ -43,6 +43,7 @@ def open_flow(flow: Record, sender: Record, receiver: Record, packet: Record) ->
     flow.proto, flow.start, flow.end = packet.proto, packet.time, packet.time
     flow.service, flow.reversed, flow.dns_rcode = UNKNOWN, UNDECIDED, UNANSWERED
     flow.inspected = flow.closed = flow.oddities = flow.piece = flow.last_query = flow.dns_type = 0
+    flow.next_extension = 0
     if packet.flags & SYN:
         flow.reversed = REVERSED if packet.flags & ACK else FORWARD
     for side in (sender, receiver):
@@ -96,16 +97,16 @@ def count_packet(flow: Record, sender: Record, receiver: Record, packet: Record)
 @helper
 def server_spoke_first(flow: Record, first: Record, second: Record) -> bool:
     """Decide for a flow that began with neither a SYN nor a DNS message."""
+    if flow.dst_high >> 56 == -1 or (flow.dst_high == 0 and flow.dst_low >> 28 & 15 >= 14 and not second.spoke):
+        return False  # a group address never opens a flow
     if flow.proto == ICMP:
-        return flow.src_port in _ICMP_REPLIES
+        return flow.src_port in _ICMP_REPLIES and flow.dst_port != 0  # an orphaned fragment is no echo reply
     if flow.proto == ICMPV6:
         return flow.src_port in _ICMPV6_REPLIES
     if flow.proto not in (TCP, UDP, SCTP):
         return bool(flow.proto == ARP and flow.src_port == ARP_REPLY)
     if (first.flags ^ second.flags) & SYN:
         return bool(first.flags & SYN == 0 and second.flags & ACK == 0)
-    if flow.dst_high >> 56 == -1 or (flow.dst_high == 0 and flow.dst_low >> 28 & 15 >= 14 and not second.spoke):
-        return False  # a group address never opens a flow
     rank = PORT_RANKS[flow.src_port]
     if rank <= PORT_RANKS[flow.dst_port]:
         return False

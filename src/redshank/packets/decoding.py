@@ -1,7 +1,7 @@
 """The kernel that turns frames into packets."""
 
 from redshank.native.jit import Array, Bytes, Record, inlined, kernel
-from redshank.native.machine import prefetch
+from redshank.native.machine import prefetch, u8
 from redshank.packets import duplicates, links, network
 from redshank.packets.fragments import Fragments, place_fragment, release_orphans
 from redshank.packets.records import DUPLICATE, NOT_IP, OVERLONG, SHORT, SNAPPED
@@ -92,14 +92,16 @@ def decode_frames(
             counters[found.origin, -reason] += 1
             continue
         counters[found.origin, OVERLONG] += layers.overlong
-        if found.link == links.LINK_ETHERNET:
-            layers.fingerprint ^= duplicates.broadcast_domain(data[found.at : found.at + found.captured])
-        times = duplicates.times_to_count(sightings, layers.fingerprint, found.time, duplicate_window)
+        times, in_fragment = 1, layers.fragment | layers.outer_fragment
+        if found.link != links.LINK_ETHERNET or not u8(data, found.at) & 1:  # relays repeat what is sent to a group
+            times = duplicates.times_to_count(sightings, layers.fingerprint, found.time, duplicate_window)
+        if in_fragment:  # copies that were given back would have no ports
+            times = min(times, 1)
         counters[found.origin, -DUPLICATE] += 1 - times
         for _ in range(times - 1):
             packets[count + 1] = packets[count]
             count += 1
-        if times and (layers.fragment or layers.outer_fragment):
+        if times and in_fragment:
             count = place_fragment(fragments, layers, packets, count)
         elif times:
             count += 1

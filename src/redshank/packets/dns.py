@@ -11,6 +11,7 @@ from redshank.packets.records import NAME_SIZE, QUERY, record
 from redshank.schema.protocols import IPV4_PREFIX, SECOND, TCP
 
 PENDING_QUERIES = 1 << 15
+MOST_PER_SEGMENT = 32
 PATIENCE = 10 * SECOND
 UNANSWERED = -1
 _PORTS = (53, 5353, 5355)
@@ -33,8 +34,13 @@ def new_queries() -> Queries:
 
 @helper
 def message_start(payload: Bytes, packet: Record) -> int:
-    """Over TCP a length comes first, unless it was sent on its own."""
-    return 2 if packet.proto == TCP and len(payload) >= 14 and be16(payload, 6) <= 1 else 0
+    """Over TCP a length comes first, unless it was sent on its own: then the count of questions stands at 4."""
+    return 2 if packet.proto == TCP and len(payload) >= 14 and be16(payload, 4) != 1 else 0
+
+
+@helper
+def message_end(payload: Bytes, packet: Record) -> int:
+    return 2 + be16(payload, 0) if message_start(payload, packet) else len(payload)
 
 
 @helper

@@ -3,7 +3,7 @@
 import numpy as np
 
 from redshank.native.jit import Array, Bytes, Record, inlined
-from redshank.native.machine import be16, le64, u8
+from redshank.native.machine import le64
 from redshank.packets.network import address_hash, mix
 from redshank.packets.records import record
 
@@ -26,18 +26,11 @@ def fingerprint(segment: Bytes, packet: Record, ip_fields: int) -> int:
 
 
 @inlined
-def broadcast_domain(frame: Bytes) -> int:
-    """A broadcast that is relayed into another VLAN is a new packet, so its tags tell the two apart."""
-    if len(frame) >= 22 and u8(frame, 0) & 1 and be16(frame, 12) in (0x8100, 0x88A8):
-        return le64(frame, 14)
-    return 0
-
-
-@inlined
 def times_to_count(sightings: Array, fingerprint: int, time: int, window: int) -> int:
     """1 for a new packet and 0 for a copy; more to give back the copies of one that proves to be sent over and over."""
     sighting = sightings[fingerprint & _RECENT - 1]
-    if sighting.fingerprint != fingerprint or abs(time - sighting.time) >= window:
+    # Equal times show a coarse or missing clock, by which a retransmission would pass for a copy.
+    if sighting.fingerprint != fingerprint or not 0 < abs(time - sighting.time) < window:
         sighting.fingerprint, sighting.copies = fingerprint, 0
     sighting.time = time
     sighting.copies += 1

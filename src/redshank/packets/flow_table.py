@@ -15,8 +15,9 @@ from redshank.packets.records import FLOW, NAME_SIZE, SIDE, record
 from redshank.schema.protocols import ICMP, ICMP_COUNTERPARTS, ICMPV6
 
 _COUNTS = record(
-    clock="i8", next_id="i8", slots_used="i8", slots_free="i8", names_used="i8", names_free="i8", head="i8", tail="i8"
-)
+    clock="i8", next_id="i8", slots_used="i8", slots_free="i8", names_used="i8", names_free="i8", head="i8", tail="i8",
+    stragglers="i8",
+)  # fmt: skip
 _VISIT = record(slot="i8", time="i8")
 _SLOT_BITS = 0xFFFFFFFF
 

@@ -65,7 +65,7 @@ def _add_span(datagram: Record, start: int, end: int, more: int) -> int:
             oddities |= OVERLAPPING_FRAGMENTS
     datagram.starts[datagram.count % _SPANS], datagram.ends[datagram.count % _SPANS] = start, end
     datagram.count += 1
-    datagram.received += end - start
+    datagram.received += 0 if oddities else end - start  # bytes that came twice must not complete it early
     if not more:
         datagram.size = end
     return oddities

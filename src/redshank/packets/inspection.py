@@ -48,14 +48,19 @@ def inspect(table: FlowTable, queries: dns.Queries, payload: Bytes, packet: Reco
         if flow.reversed == UNDECIDED and packet.src_port != packet.dst_port:
             flow.reversed = REVERSED if dns.is_reply(message) != back else FORWARD
     if flow.service == services.DNS:
-        _inspect_dns(table, queries, message, packet, flow)
+        for _ in range(dns.MOST_PER_SEGMENT):
+            end = dns.message_end(payload, packet)
+            _inspect_dns(table, queries, payload[dns.message_start(payload, packet) : end], packet, flow)
+            if end >= len(payload):
+                break
+            payload = payload[end:]
         return
     flow.inspected += 1
     if flow.service in (services.TLS, services.HTTP):
-        text = payload[5 if flow.service == services.TLS else 0 :]
-        start, end = services.tls_server_name(text) if flow.service == services.TLS else services.http_host(text)
+        is_tls = flow.service == services.TLS
+        start, end = services.tls_server_name(payload, packet, flow) if is_tls else services.http_host(payload)
         if end > start:
-            _keep_name(table, flow, text[start:end])
+            _keep_name(table, flow, payload[start:end])
             flow.inspected = _FIRST_PAYLOADS
     elif flow.service != services.UNKNOWN:
         flow.inspected = _FIRST_PAYLOADS

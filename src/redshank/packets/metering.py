@@ -14,6 +14,7 @@ LIMITS = record(idle="i8", tcp_idle="i8", closed="i8", active="i8", finishing="?
 CLOSED, IDLE, ACTIVE, EVICTED, END_OF_INPUT = range(5)  # in the order of END_REASONS
 _STAYS = -1
 _VISIT_EVERY = 10 * SECOND
+_MOST_STRAGGLERS = 64
 
 
 @inlined
@@ -63,8 +64,15 @@ def _query_is_due(queries: dns.Queries, clock: int, finishing: bool) -> bool:
     if queue.head == queue.tail:
         return False
     oldest = queries.rows[queue.head % dns.PENDING_QUERIES]
-    is_settled = oldest.rcode != dns.UNANSWERED or clock - oldest.time > dns.PATIENCE
-    return bool(finishing or is_settled or queue.tail - queue.head == dns.PENDING_QUERIES)
+    is_settled = oldest.rcode != dns.UNANSWERED or abs(clock - oldest.time) > dns.PATIENCE
+    return bool(finishing or is_settled or queue.tail - queue.head >= dns.PENDING_QUERIES - dns.MOST_PER_SEGMENT)
+
+
+@inlined
+def _move_clock(counts: Record, time: int) -> None:
+    """It goes back only if packets stay behind it, as after a wild time stamp or in captures joined end to end."""
+    counts.stragglers = counts.stragglers + 1 if time < counts.clock - _VISIT_EVERY else 0
+    counts.clock = time if counts.stragglers > _MOST_STRAGGLERS else max(counts.clock, time)
 
 
 @inlined
@@ -141,12 +149,12 @@ def meter_packets(
         must_end = limits.finishing
         if must_end and not waiting:
             return -1
-        if not (must_end or (waiting and counts.clock - flow_table.visit_ahead(table, 0).time >= _VISIT_EVERY)):
+        if not (must_end or (waiting and abs(counts.clock - flow_table.visit_ahead(table, 0).time) >= _VISIT_EVERY)):
             packet = packets[index]
             slot, back = flow_table.find(table, packet)
             if slot >= 0 or not flow_table.is_full(table):
                 _look_ahead(table, data, packets, index)
-                counts.clock = max(counts.clock, packet.time)
+                _move_clock(counts, packet.time)
                 slot, back = _flow_for(table, outbox, limits, packet, slot, back)
                 flow = table.flows[slot]
                 count_packet(flow, table.sides[2 * slot + back], table.sides[2 * slot + 1 - back], packet)

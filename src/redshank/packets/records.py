@@ -26,10 +26,13 @@ LAYERS = record(
 
 FLOW = record(
     **_ADDRESSES, **_PORTS, service="u1", inspected="u1", start="i8", end="i8", closed="u1", oddities="u1",
-    reversed="u1", end_reason="u1", piece="u4", hash="i8", id="i8", last_query="i8", name="i4", dns_type="u2",
-    dns_rcode="i2",
+    reversed="u1", end_reason="u1", piece="u4", hash="i4", next_extension="u4", id="i8", last_query="i8", name="i4",
+    dns_type="u2", dns_rcode="i2",
 )  # fmt: skip
-"""In the table `src` sent the first packet; `reversed` says that it proved to be the server."""
+"""In the table `src` sent the first packet; `reversed` says that it proved to be the server.
+
+`next_extension` is the TCP sequence number at which a ClientHello that outgrew its segment goes on, and is else 0.
+"""
 
 SIDE = record(
     packets="i8", bytes="i8", payload_bytes="i8", first="i8", last="i8", length_squares="f8", gap_squares="f8",

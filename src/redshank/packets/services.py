@@ -40,6 +40,7 @@ TLS, HTTP = SERVICES.index("tls"), SERVICES.index("http")
 _QUIC_VERSIONS = (1, 0x6B3343CF, 0xFF00001D)
 _NTP_PORT = 123
 _NOWHERE = (0, 0)
+_FULL_SEGMENT = 1200  # a hello that ends with a shorter segment is over
 
 
 def _opening_table(openings: dict[str, tuple[bytes, ...]]) -> np.ndarray:
@@ -83,23 +84,35 @@ def identify(payload: Bytes, packet: Record) -> int:
 
 
 @helper
-def tls_server_name(hello: Bytes) -> tuple[int, int]:
-    """Where the server name starts and ends, in as much of a ClientHello handshake message as is there."""
-    at = 38
-    if at >= len(hello) or u8(hello, 0) != 1:
-        return _NOWHERE
-    at += 1 + u8(hello, at)  # session
-    if at + 2 > len(hello):
-        return _NOWHERE
-    at += 2 + be16(hello, at)  # ciphers
-    if at >= len(hello):
-        return _NOWHERE
-    at += 1 + u8(hello, at) + 2  # compression methods, and the length of the extensions
-    while at + 9 <= len(hello):
-        if be16(hello, at) == 0:
-            end = at + 9 + be16(hello, at + 7)
-            return (at + 9, end) if end <= len(hello) else _NOWHERE
-        at += 4 + be16(hello, at + 2)
+def _first_extension(payload: Bytes) -> int:
+    """Where the extensions start, in a payload that starts with a ClientHello; else 0."""
+    at = 43
+    if at >= len(payload) or u8(payload, 0) != 0x16 or u8(payload, 5) != 1:
+        return 0
+    at += 1 + u8(payload, at)  # session
+    if at + 2 > len(payload):
+        return 0
+    at += 2 + be16(payload, at)  # ciphers
+    if at >= len(payload):
+        return 0
+    return at + 1 + u8(payload, at) + 2  # compression methods, and the length of the extensions
+
+
+@helper
+def tls_server_name(payload: Bytes, packet: Record, flow: Record) -> tuple[int, int]:
+    """Where the server name starts and ends. Post-quantum keys often push it into the next segment."""
+    at = _first_extension(payload)
+    if not at:
+        if not flow.next_extension:
+            return _NOWHERE
+        at = flow.next_extension - packet.sequence & 0xFFFFFFFF
+    while at + 9 <= len(payload):
+        size = be16(payload, at + 2)
+        if be16(payload, at) == 0:
+            is_whole = be16(payload, at + 7) == size - 5 and at + 4 + size <= len(payload)
+            return (at + 9, at + 4 + size) if is_whole else _NOWHERE
+        at += 4 + size
+        flow.next_extension = packet.sequence + at if at != packet.payload or at >= _FULL_SEGMENT else 0
     return _NOWHERE
 
 

@@ -34,7 +34,7 @@ def decompress(head: bytes, chunks: Iterator[bytes], warn: Callable[[str], None]
                     decompressor = make()
                 yield decompressor.decompress(chunk, _PIECE)
                 chunk = decompressor.unused_data if decompressor.eof else b""
-    except (igzip_lib.IsalError, zstd.ZstdError):
+    except (igzip_lib.IsalError, zstd.ZstdError):  # type: ignore[misc]  # the stubs of isal mistype it
         warn("the compressed data is damaged")
         return
     if not decompressor.eof:
