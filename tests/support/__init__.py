@@ -1,1 +1,1 @@
-"""Builders that tests share. They use nothing of the product, so that they cannot share its mistakes."""
+"""What tests share. The builders use nothing of the product, so that they cannot share its mistakes."""
