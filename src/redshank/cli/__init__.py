@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 from redshank import __version__
-from redshank.cli import flows
+from redshank.cli import analyze, demo, flows
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.wording import printable
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (flows.flows,):
+for command in (analyze.analyze, flows.flows, demo.demo):
     app.command()(command)
 
 

@@ -16,9 +16,10 @@ def flows(
     community_id: Annotated[bool, typer.Option("--community-id", help="Add each flow's Community ID.")] = False,
 ) -> None:
     """Write the two-way flows of the inputs to a file."""
+    from redshank.cli.progress import showing_progress
     from redshank.cli.session import session
     from redshank.pipeline.export import write_tables
     from redshank.schema.settings import Settings
 
-    with session(inputs, Settings(), outputs=[output, dns]) as run:
+    with session(inputs, Settings(), outputs=[output, dns]) as run, showing_progress(run.ledger):
         write_tables(run, {"flows": output, "dns": dns} if dns else {"flows": output}, community_id)

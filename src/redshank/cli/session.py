@@ -1,4 +1,4 @@
-"""What every command that reads traffic does around its work: guards, Ctrl-C, progress and the summary."""
+"""What every command that reads traffic does around its work: guards, Ctrl-C and the summary."""
 
 import signal
 import sys
@@ -9,7 +9,6 @@ from pathlib import Path
 
 import typer
 
-from redshank.cli.progress import showing_progress
 from redshank.pipeline.run import Run
 from redshank.respond.summary import summary_lines
 from redshank.schema.errors import UsageError
@@ -30,8 +29,7 @@ def session(inputs: Iterable[Location], settings: Settings, outputs: Iterable[Pa
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
-    with showing_progress(run.ledger):
-        yield run
+    yield run
     print(*summary_lines(run.ledger, time.perf_counter() - began), sep="\n", file=sys.stderr)
     if run.ledger.interrupted and any(source.is_file for source in run.inputs):
         raise typer.Exit(_INTERRUPTED)  # for a pipe, by contrast, Ctrl-C is the usual way to end

@@ -1,6 +1,5 @@
 """Addresses are 128-bit integers until they are printed, with IPv4 mapped into ::ffff:0:0/96."""
 
-import functools
 import ipaddress
 import socket
 from collections.abc import Iterable
@@ -29,25 +28,6 @@ def address_number(text: str) -> int | None:
         return IPV4_PREFIX | int.from_bytes(socket.inet_pton(socket.AF_INET, text))
     except (OSError, ValueError):
         return None
-
-
-def address_texts(addresses: pl.Series) -> pl.Series:
-    """`address_text` for a whole column."""
-    low = addresses.cast(pl.UInt32, wrap_numerical=True)
-    halves = _dotted_halves()
-    texts = pl.select(pl.concat_str(halves.gather(low // 65536), halves.gather(low % 65536), separator=".")).to_series()
-    rows = pl.select(~IPV4.holds(pl.lit(addresses))).to_series().arg_true()
-    if len(rows):
-        ipv6 = addresses.gather(rows)
-        distinct = ipv6.unique()
-        texts = texts.scatter(rows, ipv6.replace_strict(distinct, [address_text(each) for each in distinct.to_list()]))
-    return texts.alias(addresses.name)
-
-
-@functools.cache
-def _dotted_halves() -> pl.Series:
-    half = pl.int_range(65536)
-    return pl.select(pl.format("{}.{}", half // 256, half % 256)).to_series()
 
 
 def join_halves(high: pl.Expr, low: pl.Expr) -> pl.Expr:

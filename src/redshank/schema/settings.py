@@ -25,21 +25,22 @@ class WindowSettings:
 @dataclass(frozen=True)
 class ScanSettings:
     false_alarm_odds: float = 1e-9
-    scanner_failure_rate: float = 0.95
-    targeted_failure_rate: float = 0.25
-    arbitrary_failure_rate: float = 0.6
-    scattered_failure_rate: float = 0.8
+    targeted_failure_rates: tuple[float, float] = (0.2, 0.8)  # of honest hosts, and of scanners
+    arbitrary_failure_rates: tuple[float, float] = (0.5, 0.8)
+    scattered_failure_rates: tuple[float, float] = (0.8, 0.95)
     dense_subnet_hosts: int = 8
-    arp_memory_seconds: float = 300
+    arp_memory_seconds: float = 120
     max_probe_packets: int = 12
 
 
 @dataclass(frozen=True)
 class FloodSettings:
     window_seconds: float = 10
-    attempts_per_second: float = 100
-    reflected_per_second: float = 25
-    packets_per_second: float = 5_000
+    attempts_per_second: float = 50
+    amplified_per_second: float = 20
+    burst_packets_per_second: float = 1_000
+    stream_packets_per_second: float = 10_000
+    burst_seconds: float = 600
     min_reflectors: int = 10
     min_share: float = 0.5
     steady_hours: float = 1

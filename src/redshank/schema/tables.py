@@ -84,6 +84,12 @@ def conform(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     return frame.with_columns(*missing, *mistyped)[list(columns)] if frame.width else empty(columns)
 
 
+def swap_sides(frame: pl.DataFrame) -> pl.DataFrame:
+    """The same flows with `src` and `dst` exchanged. The state is left for the caller to mend."""
+    other = {"src_": "dst_", "dst_": "src_"}
+    return frame.rename({name: other.get(name[:4], name[:4]) + name[4:] for name in frame.columns})[frame.columns]
+
+
 def empty(columns: Columns) -> pl.DataFrame:
     return pl.DataFrame(schema=columns)
 

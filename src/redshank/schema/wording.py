@@ -1,7 +1,8 @@
 """Numbers, times and names as a person would write them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
+from difflib import get_close_matches
 
 
 def counted(count: float, noun: str) -> str:
@@ -45,3 +46,9 @@ def printable(text: str) -> str:
 
 def _rounded(value: float) -> str:
     return f"{value:,.0f}" if value >= 9.95 else f"{value:.1f}".removesuffix(".0")
+
+
+def suggestion(wrong: str, choices: Collection[str]) -> str:
+    """The end of a sentence about a name that does not exist."""
+    close = get_close_matches(wrong, list(choices), n=1)
+    return f"; did you mean {close[0]!r}?" if close else f"; choose from {', '.join(choices)}"

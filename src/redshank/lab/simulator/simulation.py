@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import BinaryIO
 
 from .packets import expand
 from .pcap import write_pcap
@@ -62,6 +63,9 @@ class Simulation:
 
         Without `snaplen`, each packet is cut where its filler begins: headers and first payloads stay whole.
         """
-        conversations = join([scene.conversations for scene in self.scenes])
         with Path(path).open("wb") as file:
-            return write_pcap(file, conversations, int(EPOCH.timestamp()), snaplen)
+            return self.write_to(file, snaplen)
+
+    def write_to(self, file: BinaryIO, snaplen: int | None = None) -> int:
+        conversations = join([scene.conversations for scene in self.scenes])
+        return write_pcap(file, conversations, int(EPOCH.timestamp()), snaplen)

@@ -1,0 +1,8 @@
+"""Detectors of known ways to attack, which need no training."""
+
+from redshank.detect.behaviours.flood import Flood
+from redshank.detect.behaviours.host_sweep import HostSweep
+from redshank.detect.behaviours.port_scan import PortScan
+from redshank.detect.detector import Detector
+
+BEHAVIOURS: tuple[type[Detector], ...] = (PortScan, HostSweep, Flood)

@@ -1,0 +1,116 @@
+"""Measures the traffic that a host must take and that leads to no conversation.
+
+It is counted per victim in short windows that overlap by half, in three ways:
+
+- attempts: connections never completed, or packets from a crowd, beyond the few per port that a scan sends;
+- amplified: large replies that the victim never asked for, from many reflectors;
+- volume: one-way packets. A long flow counts at its mean rate, never as a burst.
+"""
+
+import polars as pl
+
+from redshank.detect.outcomes import IS_ARP, IS_ICMP, IS_PING, IS_TCP, IS_UDP, LARGE_PACKET, QUIC_PORT, SECONDS, sent
+from redshank.detect.site import Site
+from redshank.schema.protocols import ACK, SECOND, SYN
+from redshank.schema.settings import FloodSettings
+from redshank.schema.tables import ENDPOINTS, swap_sides
+
+_TRIES_PER_PORT = 4  # what a scanner or an unlucky client sends
+_SYN_RETRIES = 8
+_PING_WEIGHT = 5
+_BEYOND_DOUBT = 100  # times the limit
+_FULL_PACKET = 1500
+_SHORTEST_BURST = 2  # seconds
+_IN_WINDOW = pl.col("packets") * pl.col("share")
+_IS_LARGE = pl.col("bytes") >= LARGE_PACKET * pl.col("packets")
+
+
+class LoadGauge:
+    def __init__(self, limits: FloodSettings, site: Site) -> None:
+        self._limits, self._site = limits, site
+        self._window = pl.col("start").dt.epoch("us") // max(1, int(limits.window_seconds * SECOND / 2))
+
+    def junk(self, pane: pl.DataFrame) -> pl.DataFrame:
+        """Flows that are no conversation, turned so that `src` sent them and `dst` had to take them."""
+        is_half_open = IS_TCP & (sent("src", SYN) & ~sent("src", ACK) & (pl.col("src_data") == 0)).fill_null(False)
+        flows = pane.filter(~pl.col("to_group"), ~IS_ARP, ~pl.col("answered") | is_half_open | IS_PING)
+        flows = pl.concat([flows.filter(~pl.col("stray")), swap_sides(flows.filter("stray"))])
+        # Data from a TCP or QUIC server shows that the sensor misses the client's half of a real session.
+        is_download = pl.col("stray") & (pl.col("src_data") > 0) & (IS_TCP | (pl.col("src_port") == QUIC_PORT))
+        packets = pl.col("src_packets").clip(lower_bound=1)
+        is_syn = IS_TCP & ~pl.col("stray") & pl.coalesce(sent("src", SYN), pl.col("state").is_in(["S0", "REJ"]), False)
+        return flows.filter(~is_download.fill_null(False)).select(
+            "start",
+            "end",
+            *ENDPOINTS,
+            flows=pl.lit(1, pl.Int64),
+            packets=packets,
+            bytes="src_bytes",
+            replies=packets * pl.col("stray"),
+            syns=packets * is_syn,
+            share=(self._limits.window_seconds / SECONDS).clip(upper_bound=1),  # of the flow that one window sees
+        )
+
+    def in_windows(self, junk: pl.DataFrame) -> pl.DataFrame:
+        """Each row of a victim worth a look, once for each of the two windows that it starts in."""
+        limits = self._limits
+        least = limits.window_seconds * min(limits.attempts_per_second, limits.amplified_per_second)
+        junk = junk.filter(_IN_WINDOW.sum().over("dst_ip") >= least)
+        members = pl.concat(junk.with_columns(window=self._window - earlier) for earlier in (0, 1))
+        return members.filter(_IN_WINDOW.sum().over("dst_ip", "window") >= least)
+
+    def overloaded(self, members: pl.DataFrame, pane: pl.DataFrame) -> pl.DataFrame:
+        """The windows in which some measure exceeds its limit, by the factor `ratio`."""
+        limits = self._limits
+        is_talk = pl.col("answered") & ~IS_ICMP & ~IS_ARP & (~IS_TCP | (pl.col("src_data") + pl.col("dst_data") > 0))
+        talks = pane.lazy().filter(is_talk).select("src_ip", "dst_ip", "start").collect()
+        pair = pl.col("src_ip").hash() + pl.col("dst_ip").hash()
+        members = members.with_columns(is_partner=pair.is_in(talks.select(pair).to_series().implode()))
+        span = ((pl.max("end") - pl.min("start")).dt.total_microseconds() / SECOND).clip(0.001, limits.window_seconds)
+        windows = members.group_by("dst_ip", "window").agg(
+            pl.min("start"),
+            pl.max("end"),
+            pl.sum("flows"),
+            attempts=self._attempts() / (limits.attempts_per_second * limits.window_seconds),
+            amplified=self._amplified() / (limits.amplified_per_second * limits.window_seconds),
+            volume=self._seconds_of_volume() / span.clip(lower_bound=_SHORTEST_BURST),
+            rate=_IN_WINDOW.sum() / span,
+            bit_rate=8 * (pl.col("bytes") * pl.col("share")).sum() / span,
+        )
+        # A busy server has a few failures among many successes.
+        served = talks.join(windows, on="dst_ip", how="semi").group_by("dst_ip", window=self._window).len("in_half")
+        is_swamped = pl.col("flows") >= limits.min_share * (pl.col("flows") + 2 * pl.col("in_half").fill_null(0))
+        attempts = pl.col("attempts") * (is_swamped | (pl.col("attempts") > _BEYOND_DOUBT))
+        windows = windows.join(served, on=["dst_ip", "window"], how="left")
+        return windows.with_columns(ratio=pl.max_horizontal(attempts, "amplified", "volume")).filter(
+            pl.col("ratio") >= 1
+        )
+
+    def _attempts(self) -> pl.Expr:
+        counts = IS_TCP | IS_ICMP | (not self._site.is_one_sided)
+        ports = pl.struct("src_ip", "dst_port").filter(counts).n_unique()
+        repeats = ((pl.col("syns") - _SYN_RETRIES).clip(lower_bound=0) * pl.col("share") + counts).sum()
+        # Inside, a crowd that sends one-way datagrams is syslog or metrics.
+        crowd = pl.col("src_ip").filter(counts & ~(IS_UDP & self._site.home.holds("src_ip"))).n_unique()
+        return pl.max_horizontal(crowd, repeats - _TRIES_PER_PORT * ports)
+
+    def _amplified(self) -> pl.Expr:
+        is_reply = IS_UDP & _IS_LARGE & ((pl.col("replies") > 0) | (pl.col("dst_port") == 0))  # or a fragment of one
+        has_reflectors = pl.col("src_ip").filter(is_reply).n_unique() >= self._limits.min_reflectors
+        return (_IN_WINDOW * is_reply).sum() * has_reflectors
+
+    def _seconds_of_volume(self) -> pl.Expr:
+        """How long the packets would take at the limit. Honest streams last or get feedback, and have a higher one."""
+        limits = self._limits
+        is_stream = IS_TCP | pl.col("is_partner") | SECONDS.gt(limits.burst_seconds) | self._site.is_one_sided
+        limit = (
+            pl.when(IS_PING)
+            .then(limits.burst_packets_per_second / _PING_WEIGHT)
+            .when(is_stream)
+            .then(limits.stream_packets_per_second)
+            .otherwise(limits.burst_packets_per_second)
+        )
+        is_probe = (pl.col("packets") <= _TRIES_PER_PORT) & ~_IS_LARGE
+        return (
+            pl.max_horizontal("packets", pl.col("bytes") / _FULL_PACKET) * pl.col("share") * ~is_probe / limit
+        ).sum()

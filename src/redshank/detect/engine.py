@@ -1,0 +1,72 @@
+"""Runs the detectors over a stream of batches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import polars as pl
+
+from redshank.detect.behaviours import BEHAVIOURS
+from redshank.detect.detector import LEAD_RATIO, Detector
+from redshank.detect.outcomes import with_outcomes
+from redshank.detect.panes import PaneCutter
+from redshank.detect.site import Site
+from redshank.schema.errors import UsageError
+from redshank.schema.findings import Evidence
+from redshank.schema.ledger import Ledger
+from redshank.schema.settings import Settings
+from redshank.schema.tables import CLOCKS, Batch, Table
+from redshank.schema.wording import suggestion
+
+GROUPS: dict[str, tuple[type[Detector], ...]] = {"behaviours": BEHAVIOURS}
+
+
+def choose_detectors(names: Sequence[str]) -> list[type[Detector]]:
+    """The detectors with these names or in these groups; all of them for no names."""
+    every = [detector for group in GROUPS.values() for detector in group]
+    choices = GROUPS | {str(detector.name): (detector,) for detector in every}
+    for name in names:
+        if name not in choices:
+            raise UsageError(f"there is no detector or group {name!r}{suggestion(name, choices)}")
+    return [detector for detector in every if not names or any(detector in choices[name] for name in names)]
+
+
+class Engine:
+    def __init__(self, detectors: Iterable[type[Detector]], settings: Settings, ledger: Ledger) -> None:
+        self.site = Site(settings)
+        self._settings, self._ledger = settings, ledger
+        self._detectors = [detector(settings, self.site) for detector in detectors]
+        tables = dict.fromkeys(("flows", *(detector.table for detector in self._detectors)))
+        self._cutters = {table: PaneCutter(CLOCKS[table], settings.windows) for table in tables}
+
+    def run(self, batches: Iterable[Batch]) -> Iterator[Evidence]:
+        for batch in batches:
+            for table, cutter in self._cutters.items():
+                for pane in cutter.add(batch[table]) if table in batch else ():
+                    yield from self._examine(table, pane)
+        for table, cutter in self._cutters.items():
+            for pane in cutter.flush():
+                yield from self._examine(table, pane)
+        self._close_ledger()
+
+    def _examine(self, table: Table, pane: pl.DataFrame) -> Iterator[Evidence]:
+        now = pane[CLOCKS[table]][0]
+        if table == "flows":
+            pane = with_outcomes(pane)
+            self.site.observe(pane)
+        for detector in self._detectors:
+            if detector.table == table and (findings := detector.examine(pane, now)) is not None:
+                findings = findings.filter(pl.col("ratio") >= LEAD_RATIO)
+                findings = findings.sort(-pl.col("ratio"), "start", "example")
+                most = self._settings.windows.max_findings
+                if dropped := (findings["ratio"][most:] >= 1).sum():
+                    self._ledger.losses[f"weaker findings of {detector.name} left out"] += int(dropped)
+                yield from map(detector.explain, findings.head(most).iter_rows(named=True))
+
+    def _close_ledger(self) -> None:
+        ledger = self._ledger
+        if ledger.flows or self.site.start:
+            ledger.home = str(self.site.home)
+        if self.site.is_one_sided:
+            ledger.note("most sessions were seen in one direction only, so unanswered UDP counts for less")
+        for detector in self._detectors:
+            if detector.evicted:
+                ledger.losses[f"rows evicted from the full state of {detector.name}"] += detector.evicted

@@ -1,0 +1,84 @@
+"""What became of each flow, in terms that hold for packets and for every kind of log."""
+
+import polars as pl
+
+from redshank.schema.addresses import NO_SINGLE_HOST, within
+from redshank.schema.protocols import ACK, ARP, FIN, ICMP, ICMPV6, PORT_RANKS, PSH, RST, SERVICE_PORT, SYN, TCP, UDP
+from redshank.schema.tables import swap_sides
+
+IS_TCP, IS_UDP, IS_ARP = (pl.col("proto") == number for number in (TCP, UDP, ARP))
+IS_ICMP = (pl.col("proto") == ICMP) | (pl.col("proto") == ICMPV6)
+IS_PING = ((pl.col("proto") == ICMP) & pl.col("src_port").is_in([8, 13, 17])) | (
+    (pl.col("proto") == ICMPV6) & (pl.col("src_port") == 128)
+)
+TO_GROUP = within(pl.col("dst_ip"), NO_SINGLE_HOST) | within(pl.col("src_ip"), NO_SINGLE_HOST)
+SECONDS = (pl.col("end") - pl.col("start")).dt.total_microseconds() / 1e6
+LARGE_PACKET = 400  # bytes; more than a probe or an ordinary reply needs
+QUIC_PORT = 443
+_RANKS = pl.Series(PORT_RANKS)
+_OPENED = ["S1", "S2", "S3", "SF", "RSTO", "RSTR"]
+
+
+def port_rank(column: str) -> pl.Expr:
+    return pl.lit(_RANKS).gather(pl.col(column).fill_null(0))
+
+
+def sent(side: str, flags: int) -> pl.Expr:
+    """Whether a side sent any of these TCP flags; null where the input does not say."""
+    return pl.col(f"{side}_flags") & flags != 0
+
+
+def _payload(side: str) -> pl.Expr:
+    """Where the input counts only IP bytes: what is left after the longest headers that are usual."""
+    headers = pl.col(f"{side}_packets") * pl.when(IS_TCP).then(64).otherwise(28)
+    estimate = (pl.col(f"{side}_bytes") - headers).clip(lower_bound=0)
+    return pl.coalesce(f"{side}_payload_bytes", estimate, 0).alias(f"{side}_data")
+
+
+def with_outcomes(flows: pl.DataFrame) -> pl.DataFrame:
+    """Add these columns:
+
+    - `src_data`, `dst_data`: payload bytes, estimated if need be;
+    - `stray`: only the responder was heard, so this is a reply to nothing;
+    - `answered`: the responder accepted, as shown by its reply or by the originator carrying on;
+    - `to_group`: one end is a broadcast, multicast or unset address.
+    """
+    flows = flows.with_columns(
+        pl.col("src_packets", "dst_packets", "src_bytes", "dst_bytes").fill_null(0),
+        _payload("src"),
+        _payload("dst"),
+        to_group=TO_GROUP,
+    )
+    backwards = flows.select(_is_lone_reply()).to_series()
+    if backwards.any():
+        flows = pl.concat([flows.filter(~backwards), swap_sides(flows.filter(backwards))], rechunk=True)
+    replied = pl.col("dst_packets") > 0
+    not_refused = pl.coalesce(
+        sent("dst", SYN | FIN | PSH) | ~sent("dst", RST), ~pl.col("state").is_in(["REJ", "RSTRH"]), True
+    )
+    carried_on = (pl.col("src_data") > 0) & pl.coalesce(
+        sent("src", SYN) & sent("src", ACK), pl.col("state").is_in(_OPENED), False
+    )
+    stray = replied & (pl.col("src_packets") == 0)
+    accepted = (
+        pl.when(IS_TCP).then((replied & (not_refused | (pl.col("dst_data") > 0))) | carried_on).otherwise(replied)
+    )
+    return flows.with_columns(stray=stray, answered=accepted & ~stray)
+
+
+def _is_lone_reply() -> pl.Expr:
+    """Logs name whoever spoke first as the originator, even where that was plainly a server answering."""
+    from_server = (port_rank("src_port") >= SERVICE_PORT) & (port_rank("src_port") > port_rank("dst_port"))
+    is_tcp_reply = (
+        pl.when(sent("src", SYN)).then(from_server & sent("src", ACK)).otherwise(from_server | sent("src", RST))
+    )
+    return (
+        (pl.col("dst_packets") == 0)
+        & (pl.col("src_packets") > 0)
+        & ~pl.col("to_group")
+        & pl.when(IS_TCP)
+        .then(is_tcp_reply & pl.col("src_flags").is_not_null())
+        .when(IS_UDP)
+        .then(from_server & (pl.col("src_data") > 0))
+        .otherwise(IS_ICMP & ~IS_PING)
+    ).fill_null(False)

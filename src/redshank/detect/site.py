@@ -1,0 +1,49 @@
+"""What all detectors know about the network, brought up to date before each pane."""
+
+from datetime import datetime
+
+import polars as pl
+
+from redshank.detect.home import HomeNetwork
+from redshank.detect.outcomes import IS_TCP
+from redshank.schema.findings import Direction
+from redshank.schema.settings import Settings
+
+_ENOUGH_SESSIONS = 5
+
+
+class Site:
+    def __init__(self, settings: Settings) -> None:
+        self.home = HomeNetwork(settings.home_networks)
+        self.start: datetime | None = None
+        self.end: datetime | None = None
+        self._sessions = self._one_way_sessions = 0
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Whether most TCP sessions that carried data were heard in one direction only. Silence then means little."""
+        return self._one_way_sessions >= max(_ENOUGH_SESSIONS, self._sessions / 2)
+
+    @property
+    def seconds(self) -> float:
+        return (self.end - self.start).total_seconds() if self.start and self.end else 0
+
+    def direction(self, source: int | None, target: int) -> Direction:
+        """A source of None is a crowd, or forged."""
+        if source is not None and source in self.home:
+            return "internal" if target in self.home else "outbound"
+        return "inbound" if target in self.home else "external"
+
+    def observe(self, flows: pl.DataFrame) -> None:
+        self.home.observe(flows)
+        packets = pl.col("src_packets"), pl.col("dst_packets")
+        is_session = IS_TCP & (pl.max_horizontal(packets) >= 3) & (pl.col("src_data") + pl.col("dst_data") > 0)
+        sessions, one_way, start, end = flows.select(
+            is_session.sum().alias("all"),
+            (is_session & (pl.min_horizontal(packets) == 0)).sum().alias("one way"),
+            pl.min("start"),
+            pl.max("end"),
+        ).row(0)
+        self._sessions += sessions
+        self._one_way_sessions += one_way
+        self.start, self.end = min(start, self.start or start), max(end, self.end or end)

@@ -1,0 +1,41 @@
+"""How urgent a group of evidence is."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from redshank.schema.findings import Evidence, Kind, Severity
+
+
+class _Weight(NamedTuple):
+    stage: str
+    from_outside: float
+    from_inside: float  # higher, because then one of our own hosts is at fault
+
+
+_WEIGHTS: dict[Kind, _Weight] = {
+    "port_scan": _Weight("reconnaissance", 0.35, 0.55),
+    "host_sweep": _Weight("reconnaissance", 0.3, 0.45),
+    "flood": _Weight("disruption", 0.75, 0.8),
+}
+_SEVERITY_FLOORS: dict[Severity, float] = {"critical": 0.88, "high": 0.6, "medium": 0.3, "low": 0}
+
+
+def weight(evidence: Evidence) -> float:
+    """What is at stake if the evidence is right, lowered by the doubt that remains."""
+    _, from_outside, from_inside = _WEIGHTS[evidence.kind]
+    stakes = from_inside if evidence.direction in ("internal", "outbound") else from_outside
+    return stakes * min(0.5 + evidence.strength / 2, 1.5 * evidence.strength)
+
+
+def score(group: Iterable[Evidence]) -> float:
+    """Each stage of an attack adds to the others, while more of the same stage adds nothing."""
+    stages: dict[str, float] = {}
+    for evidence in group:
+        stage = _WEIGHTS[evidence.kind].stage
+        stages[stage] = max(stages.get(stage, 0), weight(evidence))
+    return round(1 - math.prod(1 - each for each in stages.values()), 3)
+
+
+def severity(score: float) -> Severity:
+    return next(name for name, floor in _SEVERITY_FLOORS.items() if score >= floor)

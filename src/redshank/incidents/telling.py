@@ -1,0 +1,53 @@
+"""Turns groups of evidence into ranked incidents."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from itertools import groupby
+
+from redshank.incidents.correlation import correlate
+from redshank.incidents.ranking import score, severity, weight
+from redshank.schema.findings import MOST_PARTIES, Evidence, Incident
+from redshank.schema.settings import IncidentSettings
+
+_MOST_EVIDENCE = 12
+_TITLE_CLAUSES = 5
+
+
+def build_incidents(evidence: Iterable[Evidence], settings: IncidentSettings) -> list[Incident]:
+    """Incidents, most urgent first, and after them the leads."""
+    incidents = map(_incident, correlate(evidence, timedelta(hours=settings.link_hours)))
+    return sorted(incidents, key=lambda each: (each.is_lead, -each.score, each.start, each.id))
+
+
+def _incident(group: Sequence[Evidence]) -> Incident:
+    shown = _weightiest(group, _MOST_EVIDENCE)
+    first, urgency = group[0], score(group)
+    return Incident(
+        id=hashlib.sha256(f"{first.detector} {first.subject} {first.start.isoformat()}".encode()).hexdigest()[:12],
+        title=_title(_weightiest([each for each in shown if not each.is_weak] or shown, _TITLE_CLAUSES)),
+        severity=severity(urgency),
+        score=urgency,
+        start=first.start,
+        end=max(each.end for each in group),
+        kinds=tuple(dict.fromkeys(each.kind for each in shown)),
+        sources=tuple(dict.fromkeys(name for each in group for name in each.sources))[:MOST_PARTIES],
+        targets=tuple(dict.fromkeys(name for each in group for name in each.targets))[:MOST_PARTIES],
+        evidence=tuple(shown),
+        is_lead=all(each.is_weak for each in group),
+    )
+
+
+def _weightiest(group: Sequence[Evidence], most: int) -> list[Evidence]:
+    """The best of each kind and then the best of the rest, back in their order."""
+    ranked = sorted(range(len(group)), key=lambda index: -weight(group[index]))
+    best_of_kind = {group[index].kind: index for index in reversed(ranked)}.values()
+    chosen = sorted(ranked, key=lambda index: index not in best_of_kind)[:most]
+    return [group[index] for index in sorted(chosen)]
+
+
+def _title(group: Sequence[Evidence]) -> str:
+    return "; ".join(
+        f"{actor} {', then '.join(dict.fromkeys(each.action for each in steps))}"
+        for actor, steps in groupby(group, key=lambda each: each.actor)
+    )

@@ -1,0 +1,30 @@
+"""The list of output formats."""
+
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TextIO
+
+from redshank.respond.files import replacing
+from redshank.respond.json_lines import json_line
+from redshank.schema.findings import Incident
+
+
+def write_incidents(incidents: Sequence[Incident], format_name: str, path: Path | None) -> None:
+    """To a file, or for no path to standard output."""
+    if path is None:
+        _write(incidents, format_name, sys.stdout)
+        sys.stdout.flush()
+        return
+    with replacing(path) as stream, io.TextIOWrapper(stream, encoding="utf-8") as text:
+        _write(incidents, format_name, text)
+
+
+def _write(incidents: Sequence[Incident], format_name: str, stream: TextIO) -> None:
+    if format_name == "text":
+        from redshank.respond.terminal import print_incidents
+
+        print_incidents(incidents, stream)
+    else:
+        stream.writelines(f"{json_line(incident)}\n" for incident in incidents)

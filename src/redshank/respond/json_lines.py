@@ -1,0 +1,28 @@
+"""Incidents in Redshank's own JSON, one object a line."""
+
+import json
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from redshank.schema.findings import Evidence, Incident
+
+_INCIDENT_FIELDS = ("id", "title", "severity", "score", "start", "end", "kinds", "sources", "targets", "is_lead")
+_EVIDENCE_FIELDS = (
+    "kind", "detector", "sources", "targets", "source_count", "target_count", "start", "end", "techniques", "summary",
+    "filter", "direction",
+)  # fmt: skip
+
+
+def json_line(incident: Incident) -> str:
+    record = {name: getattr(incident, name) for name in _INCIDENT_FIELDS}
+    return json.dumps(record | {"evidence": [_evidence(each) for each in incident.evidence]}, default=timestamp)
+
+
+def timestamp(time: datetime) -> str:
+    return f"{time:%Y-%m-%dT%H:%M:%S.%f}Z"
+
+
+def _evidence(evidence: Evidence) -> dict[str, Any]:
+    record = {name: getattr(evidence, name) for name in _EVIDENCE_FIELDS}
+    return record | {"strength": round(evidence.strength, 3), "observations": list(map(asdict, evidence.observations))}

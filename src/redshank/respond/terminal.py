@@ -1,0 +1,48 @@
+"""Incidents as a ranked list for people."""
+
+from collections.abc import Sequence
+from typing import TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+from redshank.schema.findings import Evidence, Incident
+from redshank.schema.wording import counted, period, printable
+
+_COLOURS = {"critical": "bold white on red", "high": "bold red", "medium": "bold yellow", "low": "bold cyan"}
+_WIDTH = 120
+
+
+def print_incidents(incidents: Sequence[Incident], stream: TextIO) -> None:
+    console = Console(file=stream, highlight=False)
+    leads = sum(incident.is_lead for incident in incidents)
+    raised = len(incidents) - leads
+    heading = counted(raised, "incident") if raised else "No incidents"
+    heading += f" and {counted(leads, 'lead')}" if leads else ""
+    console.print(Text(heading + (", most urgent first" if len(incidents) > 1 else ""), "bold"))
+    for rank, incident in enumerate(incidents, 1):
+        console.print()
+        label = ("LEAD", "dim") if incident.is_lead else (incident.severity.upper(), _COLOURS[incident.severity])
+        _wrapped(console, f"{rank:>2}. ", Text.assemble(label, " ", (printable(incident.title), "bold")))
+        details = f"{period(incident.start, incident.end)}, score {incident.score:.2f}, id {incident.id}"
+        _wrapped(console, " " * 4, Text(details, "dim"))
+        for evidence in incident.evidence:
+            _print_evidence(console, evidence)
+    console.print()
+
+
+def _print_evidence(console: Console, evidence: Evidence) -> None:
+    kind = evidence.kind.replace("_", " ") + (" (weak)" if evidence.is_weak else "")
+    techniques = f" [{', '.join(evidence.techniques)}]" if evidence.techniques else ""
+    text = Text.assemble((kind, "bold"), ": ", printable(evidence.summary), (techniques, "dim"))
+    _wrapped(console, f"    {evidence.start:%H:%M:%S}  ", text)
+    if evidence.filter:  # never wrapped, so that it can be pasted
+        console.print(Text(f"{' ' * 14}filter: {evidence.filter}", "dim"), soft_wrap=True)
+
+
+def _wrapped(console: Console, margin: str, text: Text) -> None:
+    """Wrap under the margin on a terminal. In a file a line stays whole, for grep."""
+    lines = text.wrap(console, max(20, min(console.width, _WIDTH) - len(margin))) if console.is_terminal else [text]
+    for number, line in enumerate(lines):
+        line.rstrip()
+        console.print(Text.assemble(" " * len(margin) if number else margin, line), soft_wrap=True)

@@ -1,0 +1,120 @@
+"""Evidence, which detectors give, and incidents, which users read."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+from redshank.schema.addresses import address_text
+from redshank.schema.protocols import ARP, ICMP, ICMPV6, SCTP, TCP, UDP
+
+Kind: TypeAlias = Literal[
+    "port_scan", "host_sweep", "flood", "slow_dos", "password_guessing", "beacon", "dns_tunnel", "generated_domains",
+    "exfiltration", "lateral_movement", "arp_spoofing", "malformed", "anomaly", "known_attack", "signature",
+]  # fmt: skip
+Severity: TypeAlias = Literal["low", "medium", "high", "critical"]
+Direction: TypeAlias = Literal["inbound", "outbound", "internal", "external"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+MOST_PARTIES = 100
+_FILTER_NAMES = {TCP: "tcp", UDP: "udp", ICMP: "icmp", ICMPV6: "icmp6", SCTP: "sctp", ARP: "arp"}
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One measurement in network units, beside what is usual where that is known."""
+
+    name: str
+    seen: float
+    unit: str
+    usual: float | None = None
+    estimate: bool = False  # a ceiling on memory was reached, so the true figure may be higher
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The numbers behind a picture of some evidence."""
+
+    style: Literal["points", "line", "bars"]
+    title: str
+    unit: str
+    times: tuple[datetime, ...]
+    values: tuple[float, ...]
+    usual: float | None = None
+
+
+class Endpoints(NamedTuple):
+    src_ip: int
+    src_port: int | None
+    dst_ip: int
+    dst_port: int | None
+    proto: int
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """The packets, both ways, that some evidence rests on. An empty field matches anything."""
+
+    hosts: tuple[int, ...]
+    peers: tuple[int, ...] = ()
+    protocols: tuple[int, ...] = ()
+    ports: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        """As a capture filter for tcpdump or Wireshark."""
+        groups = (
+            [_FILTER_NAMES.get(number, f"proto {number}") for number in self.protocols],
+            [f"host {address_text(address)}" for address in self.hosts],
+            [f"host {address_text(address)}" for address in self.peers],
+            [f"port {port}" for port in self.ports],
+        )
+        return " and ".join(f"({' or '.join(terms)})" if terms[1:] else terms[0] for terms in groups if terms)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What one detector saw some parties do. `sources` are at fault; `targets` are what they acted on."""
+
+    kind: Kind
+    detector: str
+    sources: tuple[str, ...]
+    targets: tuple[str, ...]
+    source_count: int
+    target_count: int
+    start: datetime
+    end: datetime
+    techniques: tuple[str, ...]
+    summary: str
+    observations: tuple[Observation, ...]
+    traffic: Traffic
+    subject: str  # later evidence of the same detector and subject brings this up to date
+    actor: str  # the two halves of a sentence: "10.0.0.7", "scanned 3 hosts"
+    action: str
+    direction: Direction
+    strength: float  # from 0 to 1, with the detector's threshold at 0.5
+    example: Endpoints | None = None
+    chart: Chart | None = None
+
+    @property
+    def filter(self) -> str:
+        return str(self.traffic)
+
+    @property
+    def is_weak(self) -> bool:
+        return self.strength < 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incident:
+    """Related evidence, in order of time."""
+
+    id: str
+    title: str
+    severity: Severity
+    score: float
+    start: datetime
+    end: datetime
+    kinds: tuple[Kind, ...]
+    sources: tuple[str, ...]
+    targets: tuple[str, ...]
+    evidence: tuple[Evidence, ...]
+    is_lead: bool = False  # too weak to raise, but worth a hunter's time

@@ -1,0 +1,34 @@
+from redshank.incidents.telling import build_incidents
+from redshank.schema.settings import IncidentSettings
+from tests.support.evidence import evidence
+
+
+def incidents(*items):
+    return build_incidents(items, IncidentSettings())
+
+
+def test_one_culprits_deeds_are_one_incident_told_in_order_that_outranks_its_parts():
+    flood, scan = evidence("flood", hour=3), evidence("port_scan", hour=1)
+    [incident] = incidents(flood, scan)
+    assert incident.title == "10.0.0.7 did port_scan to 10.0.0.9, then did flood to 10.0.0.9"
+    assert incident.score > max(incidents(part)[0].score for part in (flood, scan))
+
+
+def test_strangers_who_share_a_target_stay_apart():
+    assert len(incidents(evidence(source="10.0.0.1"), evidence(source="10.0.0.2"))) == 2
+
+
+def test_a_long_silence_starts_a_new_incident():
+    assert len(incidents(evidence(hour=0), evidence(hour=48))) == 2
+
+
+def test_weak_evidence_alone_is_a_lead_and_comes_last():
+    ranked = incidents(evidence("flood", "10.0.0.1", strength=0.4), evidence("host_sweep", strength=0.5))
+    assert [each.is_lead for each in ranked] == [False, True]
+
+
+def test_much_evidence_is_cut_to_the_weightiest_of_each_kind():
+    [incident] = incidents(*(evidence("flood", target=f"10.0.1.{n}") for n in range(200)), evidence("host_sweep"))
+    assert len(incident.evidence) < 20
+    assert set(incident.kinds) == {"flood", "host_sweep"}
+    assert len(incident.targets) == 100
