@@ -17,13 +17,24 @@ def test_a_routed_copy_is_skipped_and_accounted_for(capture):
     ("times", "broadcast", "settings"),
     [
         ([0, 0.2], False, {}),
-        ([0, 0], False, {}),
         ([0, 0.0001], True, {}),
         ([copy / 10**4 for copy in range(10)], False, {}),
         ([0, 0.0001], False, {"duplicate_seconds": 0}),
     ],
-    ids=["retransmission", "coarse clock", "relayed broadcast", "flood", "turned off"],
+    ids=["retransmission", "relayed broadcast", "flood", "turned off"],
 )
 def test_other_repeats_are_counted(capture, times, broadcast, settings):
     path = capture([(time, ethernet(PACKET, broadcast=broadcast)) for time in times])
     assert rows(path, "src_packets", **settings) == [(len(times),)]
+
+
+@pytest.mark.parametrize("delay", [0, 0.00002])
+def test_a_capture_with_every_packet_doubled_reads_as_the_original(capture, delay):
+    frames = [ethernet(ip("10.0.0.1", "10.0.0.2", 17, udp(5, 7), n), broadcast=n % 5 == 0) for n in range(200)]
+    doubled = [(n + copy * delay, frame) for n, frame in enumerate(frames) for copy in (0, 1)]
+    assert rows(capture(doubled), "src_packets") == [(200,)]
+
+
+def test_a_rare_repeat_on_a_path_that_is_not_mirrored_is_counted(capture):
+    frames = [ethernet(ip("10.0.0.1", "10.0.0.2", 17, udp(5, 7), min(n, 98))) for n in range(100)]
+    assert rows(capture([(n / 10_000, frame) for n, frame in enumerate(frames)]), "src_packets") == [(100,)]

@@ -2,19 +2,20 @@
 
 import tempfile
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from redshank.cli.analyze import analyze
+from redshank.cli.options import FILE
 
 _HOSTS, _HOURS = 25, 8
 
 
-def demo(
-    write: Annotated[Path | None, typer.Option(metavar="FILE.pcap", help="Keep the capture in this file.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Another seed gives another day.")] = 1,
-) -> None:
+@click.command()
+@click.option("--write", type=FILE, metavar="FILE.pcap", help="Keep the capture in this file.")
+@click.option("--seed", type=click.IntRange(min=0), default=1, help="Another seed gives another day.")
+@click.pass_context
+def demo(context: click.Context, write: Path | None, seed: int) -> None:
     """Simulate an office day with an intrusion, and analyse it."""
     from redshank.lab.simulator import office_day
     from redshank.respond.files import replacing
@@ -28,4 +29,4 @@ def demo(
         path = write or Path(folder, "simulated-office.pcap")
         with replacing(path) as stream:
             office_day(seed, _HOSTS, _HOURS).write_to(stream)
-        analyze([str(path)])
+        context.invoke(analyze, inputs=(str(path),))

@@ -1,20 +1,20 @@
 """`redshank flows`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
 
-import typer
+import click
 
-from redshank.cli.options import Inputs
+from redshank.cli import options
+from redshank.cli.options import FILE
 
 
-def flows(
-    inputs: Inputs,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .parquet, .csv or .jsonl file.")],
-    dns: Annotated[Path | None, typer.Option(help="Also write every DNS query to this file.")] = None,
-    features: Annotated[Literal["core"], typer.Option(help="The set of columns.")] = "core",
-    community_id: Annotated[bool, typer.Option("--community-id", help="Add each flow's Community ID.")] = False,
-) -> None:
+@click.command()
+@options.inputs
+@click.option("-o", "--output", type=FILE, metavar="FILE", required=True, help="A .parquet, .csv or .jsonl file.")
+@click.option("--dns", type=FILE, metavar="FILE", help="Also write every DNS query to this file.")
+@click.option("--features", type=click.Choice(["core"]), default="core", help="The set of columns.")
+@click.option("--community-id", is_flag=True, help="Add each flow's Community ID.")
+def flows(inputs: tuple[str, ...], output: Path, dns: Path | None, features: str, community_id: bool) -> None:
     """Write the two-way flows of the inputs to a file."""
     from redshank.cli.progress import showing_progress
     from redshank.cli.session import session

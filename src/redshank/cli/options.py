@@ -1,14 +1,13 @@
 """Arguments that several commands share."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-Inputs = Annotated[
-    list[str], typer.Argument(metavar="INPUT...", help="Captures, folders of them, or - for standard input.")
-]
+FILE = click.Path(path_type=Path, readable=False)
+inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 
 
-def split_commas(values: list[str] | None) -> tuple[str, ...]:
-    """An option may be repeated, or hold a list."""
-    return tuple(part.strip() for value in values or () for part in value.split(",") if part.strip())
+def comma_separated(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    """The callback of an option that may be repeated, or hold a list."""
+    return tuple(part.strip() for value in values for part in value.split(",") if part.strip())

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import typer
-
 from redshank.pipeline.run import Run
 from redshank.respond.summary import summary_lines
 from redshank.schema.errors import UsageError
@@ -32,7 +30,7 @@ def session(inputs: Iterable[Location], settings: Settings, outputs: Iterable[Pa
     yield run
     print(*summary_lines(run.ledger, time.perf_counter() - began), sep="\n", file=sys.stderr)
     if run.ledger.interrupted and any(source.is_file for source in run.inputs):
-        raise typer.Exit(_INTERRUPTED)  # for a pipe, by contrast, Ctrl-C is the usual way to end
+        sys.exit(_INTERRUPTED)  # for a pipe, by contrast, Ctrl-C is the usual way to end
 
 
 def _refuse_overwriting(run: Run, outputs: list[Path]) -> None:

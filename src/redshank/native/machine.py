@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from redshank.native.jit import Array, Bytes
+from redshank.native.jit import Array, Bytes, inlined
 
 _INT64 = ir.IntType(64)
 
@@ -43,7 +44,8 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         int32 = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for offset in range(0, context.get_abi_sizeof(context.get_data_type(array.dtype)), 64):
+        size = context.get_abi_sizeof(context.get_data_type(array.dtype))
+        for offset in [*range(0, size, 64), *([size - 1] if size > 16 else [])]:  # a record may straddle lines
             builder.call(function, [builder.gep(first, [_INT64(offset)]), int32(0), int32(3), int32(1)])
         return context.get_dummy_value()
 
@@ -64,3 +66,9 @@ prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
 
 fold = cast(Callable[[int, int], int], intrinsic(_fold))
 """Both halves of a 128-bit product, xored: the mixing step of a hash."""
+
+
+@inlined
+def item(array: Array, index: int) -> Any:
+    """`array[index]` for an index that is not negative, without the instructions that would count from the end."""
+    return array[np.uint64(index)]

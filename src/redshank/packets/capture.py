@@ -11,7 +11,7 @@ from redshank.packets import framing
 from redshank.packets.records import FRAME
 from redshank.schema.ledger import Account
 
-BATCH_PACKETS = 1 << 15
+BATCH_PACKETS = 1 << 14
 _MOST_INTERFACES = 4096
 _PCAPNG_MAGIC = b"\n\r\r\n"
 _BYTE_ORDERS = {b"\x1a\x2b\x3c\x4d": ">", b"\x4d\x3c\x2b\x1a": "<"}
@@ -121,6 +121,7 @@ class Capture:
                 raise _DamageError("damaged")
             self._order = _BYTE_ORDERS[head[8:]]
             self._framer["big_endian"] = self._order == ">"
+            self._framer["section"] += self._account.read > 0
             self._interfaces = self._interfaces[:0]
         (size,) = struct.unpack_from(f"{self._order}I", head, 4)
         if not 20 <= size <= framing.LARGEST_BLOCK or size % 4 or len(self._interfaces) >= _MOST_INTERFACES:

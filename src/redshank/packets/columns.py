@@ -1,14 +1,14 @@
 """Turns the meter's records into tables."""
 
-import numpy as np
 import polars as pl
 
 from redshank.native.jit import Array, Bytes
 from redshank.packets import services
 from redshank.packets.dns import UNANSWERED
 from redshank.packets.names import read_lines
+from redshank.packets.statistics import statistics
 from redshank.schema.addresses import join_halves
-from redshank.schema.protocols import SECOND, TCP, TCP_FLAGS
+from redshank.schema.protocols import TCP
 from redshank.schema.states import connection_state
 from redshank.schema.tables import DNS, END_REASONS, FLOW_DETAILS, FLOWS, SIDES, conform
 
@@ -22,7 +22,7 @@ def flow_frame(flows: Array, src: Array, dst: Array, names: Bytes, details: bool
     for side, records in zip(SIDES, (src, dst), strict=True):
         counts = _fields(records, "packets", "bytes", "payload_bytes", "payload_packets", "flags", "spoke")
         if details:
-            counts |= _statistics(records, counts["packets"], counts["bytes"])
+            counts |= statistics(records)
         fields |= {f"{side}_{name}": values for name, values in counts.items()}
     is_dns = pl.col("service") == services.DNS
     derived = [
@@ -64,16 +64,3 @@ def _address(side: str) -> pl.Expr:
 
 def _unless(column: str, missing: int) -> pl.Expr:
     return pl.when(pl.col(column) != missing).then(column).alias(column)
-
-
-def _statistics(side: Array, packets: Array, octets: Array) -> dict[str, Array]:
-    """A statistic of no values is zero. Deviations are those of the population."""
-    fields = _fields(side, "length_min", "length_max", "gap_min", "gap_max")
-    fields |= {f"{flag}_count": side["flag_counts"][:, bit].copy() for bit, flag in enumerate(TCP_FLAGS)}
-    span = (side["last"] - side["first"]) / SECOND
-    for name, total, count in (("length", octets, packets), ("gap", span, packets - 1)):
-        count = np.maximum(count, 1)
-        mean = total / count
-        variance = np.where(count > 1, side[f"{name}_squares"] / count - mean * mean, 0).clip(min=0)
-        fields |= {f"{name}_mean": mean.astype(np.float32), f"{name}_std": np.sqrt(variance).astype(np.float32)}
-    return fields

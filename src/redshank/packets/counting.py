@@ -85,12 +85,13 @@ def count_packet(flow: Record, sender: Record, receiver: Record, packet: Record)
     flow.start, flow.end = min(flow.start, time), max(flow.end, time)
     flow.oddities |= packet.oddities
     if packet.proto == TCP:
-        if packet.flags & SYN or not sender.spoke:
+        flags = int(packet.flags)
+        if flags & SYN or not sender.spoke:
             sender.syn_sequence = packet.sequence
         for flag in range(8):
-            sender.flag_counts[flag] += packet.flags >> flag & 1
-        sender.flags |= packet.flags
-        flow.closed |= packet.flags & RST | sender.flags & receiver.flags & FIN
+            sender.flag_counts[flag] += np.int32(flags >> flag & 1)
+        sender.flags |= flags
+        flow.closed |= flags & RST | sender.flags & receiver.flags & FIN
     sender.spoke = 1
 
 

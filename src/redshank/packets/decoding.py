@@ -1,7 +1,7 @@
 """The kernel that turns frames into packets."""
 
 from redshank.native.jit import Array, Bytes, Record, inlined, kernel
-from redshank.native.machine import prefetch, u8
+from redshank.native.machine import item, prefetch
 from redshank.packets import duplicates, links, network
 from redshank.packets.fragments import Fragments, place_fragment, release_orphans
 from redshank.packets.records import DUPLICATE, NOT_IP, OVERLONG, SHORT, SNAPPED
@@ -72,7 +72,7 @@ def decode_frames(
     frames: Array,
     layers: Record,
     fragments: Fragments,
-    sightings: Array,
+    sightings: duplicates.Sightings,
     duplicate_window: int,
     counters: Array,
     packets: Array,
@@ -84,17 +84,16 @@ def decode_frames(
     count = 0
     for index in range(len(frames)):
         found = frames[index]
-        prefetch(data, frames[min(index + 8, len(frames) - 1)].at + 32)
+        prefetch(data, item(frames, min(index + 8, len(frames) - 1)).at + 32)
         if fragments.queue[0].head < fragments.queue[0].tail:
             count = release_orphans(fragments, found.time, packets, count)
-        reason = decode_frame(data, found, packets[count], layers)
+        reason = decode_frame(data, found, item(packets, count), layers)
         if reason:
             counters[found.origin, -reason] += 1
             continue
         counters[found.origin, OVERLONG] += layers.overlong
-        times, in_fragment = 1, layers.fragment | layers.outer_fragment
-        if found.link != links.LINK_ETHERNET or not u8(data, found.at) & 1:  # relays repeat what is sent to a group
-            times = duplicates.times_to_count(sightings, layers.fingerprint, found.time, duplicate_window)
+        times = duplicates.times_to_count(sightings, data, found, layers.fingerprint, duplicate_window)
+        in_fragment = layers.fragment | layers.outer_fragment
         if in_fragment:  # copies that were given back would have no ports
             times = min(times, 1)
         counters[found.origin, -DUPLICATE] += 1 - times

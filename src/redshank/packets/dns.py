@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redshank.native.jit import Array, Bytes, Record, helper
+from redshank.native.jit import Array, Bytes, Record, helper, inlined
 from redshank.native.machine import be16, be32, be64, u8
 from redshank.packets.flow_table import copy_endpoints
 from redshank.packets.records import NAME_SIZE, QUERY, record
@@ -30,6 +30,11 @@ class Queries(NamedTuple):
 def new_queries() -> Queries:
     queue = np.ones(1, record(head="i8", tail="i8"))  # positions start at 1, so that 0 can mean none
     return Queries(np.zeros(PENDING_QUERIES, QUERY), np.zeros((PENDING_QUERIES, NAME_SIZE), np.uint8), queue)
+
+
+@inlined
+def is_nearly_full(queries: Queries) -> bool:
+    return bool(queries.queue[0].tail - queries.queue[0].head >= PENDING_QUERIES - MOST_PER_SEGMENT)
 
 
 @helper

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from redshank.native.jit import Array, Record, helper, inlined
-from redshank.native.machine import fold
+from redshank.native.machine import fold, item
 from redshank.packets.records import FLOW, NAME_SIZE, SIDE, record
 from redshank.schema.protocols import ICMP, ICMP_COUNTERPARTS, ICMPV6
 
 _COUNTS = record(
     clock="i8", next_id="i8", slots_used="i8", slots_free="i8", names_used="i8", names_free="i8", head="i8", tail="i8",
-    stragglers="i8",
+    stragglers="i8", has_chores="?",
 )  # fmt: skip
 _VISIT = record(slot="i8", time="i8")
 _SLOT_BITS = 0xFFFFFFFF
@@ -83,7 +83,7 @@ def _direction(flow: Record, packet: Record) -> int:
 @inlined
 def likely_slot(table: FlowTable, packet: Record) -> int:
     """A guess that is good enough to prefetch."""
-    return int(table.buckets[packet.hash & len(table.buckets) - 1] & _SLOT_BITS) - 1
+    return int(item(table.buckets, packet.hash & len(table.buckets) - 1) & _SLOT_BITS) - 1
 
 
 @inlined
@@ -91,10 +91,11 @@ def find(table: FlowTable, packet: Record) -> tuple[int, int]:
     """The slot of a packet's flow and the packet's direction in it. The slot is -1 if there is none."""
     mask = len(table.buckets) - 1
     place = packet.hash & mask
-    while table.buckets[place]:
-        if table.buckets[place] >> 32 == packet.hash:
-            slot = (table.buckets[place] & _SLOT_BITS) - 1
-            direction = _direction(table.flows[slot], packet)
+    while item(table.buckets, place):
+        bucket = item(table.buckets, place)
+        if bucket >> 32 == packet.hash:
+            slot = (bucket & _SLOT_BITS) - 1
+            direction = _direction(item(table.flows, slot), packet)
             if direction >= 0:
                 return slot, direction
         place = place + 1 & mask
@@ -116,7 +117,7 @@ def enqueue(table: FlowTable, slot: int) -> None:
 
 @inlined
 def visit_ahead(table: FlowTable, distance: int) -> Record:
-    return table.visits[table.counts[0].head + distance & len(table.visits) - 1]
+    return item(table.visits, table.counts[0].head + distance & len(table.visits) - 1)
 
 
 @inlined
@@ -140,7 +141,7 @@ def insert(table: FlowTable, packet_hash: int) -> int:
     while table.buckets[place]:
         place = place + 1 & mask
     table.buckets[place] = packet_hash << 32 | slot + 1
-    table.flows[slot].hash = packet_hash
+    item(table.flows, slot).hash = packet_hash
     enqueue(table, slot)
     return slot
 
@@ -149,7 +150,7 @@ def insert(table: FlowTable, packet_hash: int) -> int:
 def remove(table: FlowTable, slot: int) -> None:
     """Free a slot that has left the queue, and close the gap in the index."""
     buckets, mask = table.buckets, len(table.buckets) - 1
-    gap = table.flows[slot].hash & mask
+    gap = item(table.flows, slot).hash & mask
     while buckets[gap] & _SLOT_BITS != slot + 1:
         gap = gap + 1 & mask
     place = gap + 1 & mask

@@ -15,7 +15,7 @@ LARGEST_BLOCK = 1 << 24
 _LAST_SECOND = 1 << 33  # in the year 2242
 
 INTERFACE = record(link="i8", snap_length="i8", ticks_per_second="u8", offset="i8")
-FRAMER = record(big_endian="?", header_size="i8", clock="i8", untimed="i8", origin="i8")
+FRAMER = record(big_endian="?", header_size="i8", clock="i8", untimed="i8", origin="i8", section="i8")
 
 
 @inlined
@@ -25,7 +25,7 @@ def _word(data: Bytes, at: int, framer: Record) -> int:
 
 @inlined
 def _fill(frame: Record, framer: Record, link: int, at: int, captured: int, length: int) -> None:
-    frame.time, frame.origin, frame.link = framer.clock, framer.origin, link
+    frame.time, frame.origin, frame.section, frame.link = framer.clock, framer.origin, framer.section, link
     frame.at, frame.captured, frame.length = at, captured, min(max(length, captured), LARGEST_BLOCK)
 
 

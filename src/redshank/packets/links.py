@@ -15,9 +15,9 @@ _VLAN_TAGS = (0x8100, 0x88A8, 0x9100, 0x9200)
 _PPPOE = 0x8864
 _MOST_SHIMS = 16
 
-LINK_ETHERNET = 1
+LINK_ETHERNET, LINK_NFLOG = 1, 239
 _NULL, _PPP, _PPP_HDLC, _PPP_ETHERNET, _CISCO_HDLC, _WIFI, _LOOP = 0, 9, 50, 51, 104, 105, 108
-_SLL, _RADIOTAP, _PPI, _NFLOG, _SLL2 = 113, 127, 192, 239, 276
+_SLL, _RADIOTAP, _PPI, _SLL2 = 113, 127, 192, 276
 _RAW = (12, 14, 101, 228, 229)
 _NFLOG_PAYLOAD = 9
 
@@ -101,7 +101,7 @@ def other_link(frame: Bytes, link: int) -> tuple[int, int]:
         return _wifi(frame, 0, False)
     if link == _RADIOTAP:
         return _radiotap(frame)
-    if link == _NFLOG:
+    if link == LINK_NFLOG:
         return _nflog(frame)
     if link == _PPI and len(frame) >= 8 and le32(frame, 4) == _WIFI:
         return _wifi(frame, le16(frame, 2), False)

@@ -15,7 +15,7 @@ from redshank.schema.protocols import SECOND
 from redshank.schema.settings import MeterSettings
 from redshank.schema.tables import Batch
 
-BATCH_FLOWS = 1 << 15
+BATCH_FLOWS = 1 << 16
 
 
 class Meter:

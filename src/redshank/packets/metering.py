@@ -1,7 +1,7 @@
 """The kernel that counts packets into flows, and ends flows by the packets' own clock."""
 
 from redshank.native.jit import Array, Bytes, Record, inlined, kernel
-from redshank.native.machine import prefetch
+from redshank.native.machine import item, prefetch
 from redshank.packets import dns, flow_table
 from redshank.packets.counting import clear_piece, count_packet, open_flow, opens_another
 from redshank.packets.flow_table import FlowTable
@@ -15,17 +15,20 @@ CLOSED, IDLE, ACTIVE, EVICTED, END_OF_INPUT = range(5)  # in the order of END_RE
 _STAYS = -1
 _VISIT_EVERY = 10 * SECOND
 _MOST_STRAGGLERS = 64
+_TICK_BITS = 18  # chores are done in runs, four times a second
 
 
 @inlined
 def _timed_out(table: FlowTable, slot: int, now: int, limits: Record) -> int:
-    flow = table.flows[slot]
+    flow = item(table.flows, slot)
     quiet = max(now - flow.end, flow.start - now)
     if flow.closed:
         return CLOSED if quiet > limits.closed else _STAYS
     if quiet <= min(limits.idle, limits.tcp_idle):
         return _STAYS
-    is_established = flow.proto == TCP and table.sides[2 * slot].flags & table.sides[2 * slot + 1].flags & ACK
+    is_established = (
+        flow.proto == TCP and item(table.sides, 2 * slot).flags & item(table.sides, 2 * slot + 1).flags & ACK
+    )
     return IDLE if quiet > (limits.tcp_idle if is_established else limits.idle) else _STAYS
 
 
@@ -36,16 +39,16 @@ def _visit_next(table: FlowTable, outbox: Outbox, limits: Record, must_end: bool
     prefetch(table.flows, later)
     prefetch(table.sides, 2 * later)
     prefetch(table.sides, 2 * later + 1)
-    prefetch(table.buckets, table.flows[soon].hash & len(table.buckets) - 1)
+    prefetch(table.buckets, item(table.flows, soon).hash & len(table.buckets) - 1)
     slot = flow_table.dequeue(table)
     reason = _timed_out(table, slot, table.counts[0].clock, limits)
     if reason == _STAYS and not must_end:
         flow_table.enqueue(table, slot)
         return
     if reason == _STAYS:
-        reason = CLOSED if table.flows[slot].closed else reason_if_forced
+        reason = CLOSED if item(table.flows, slot).closed else reason_if_forced
     send_flow(outbox, table, slot, reason)
-    flow_table.drop_name(table, table.flows[slot])
+    flow_table.drop_name(table, item(table.flows, slot))
     flow_table.remove(table, slot)
 
 
@@ -53,7 +56,7 @@ def _visit_next(table: FlowTable, outbox: Outbox, limits: Record, must_end: bool
 def _is_worth_keeping(table: FlowTable) -> bool:
     """A flood of one-packet flows should not push out a conversation that went on since its last visit."""
     visit = flow_table.visit_ahead(table, 0)
-    flow, sides = table.flows[visit.slot], table.sides
+    flow, sides = item(table.flows, visit.slot), table.sides
     is_conversation = sides[2 * visit.slot].payload_bytes and sides[2 * visit.slot + 1].payload_bytes
     return bool(is_conversation and not flow.closed and flow.end > visit.time)
 
@@ -65,24 +68,26 @@ def _query_is_due(queries: dns.Queries, clock: int, finishing: bool) -> bool:
         return False
     oldest = queries.rows[queue.head % dns.PENDING_QUERIES]
     is_settled = oldest.rcode != dns.UNANSWERED or abs(clock - oldest.time) > dns.PATIENCE
-    return bool(finishing or is_settled or queue.tail - queue.head >= dns.PENDING_QUERIES - dns.MOST_PER_SEGMENT)
+    return bool(finishing or is_settled or dns.is_nearly_full(queries))
 
 
 @inlined
 def _move_clock(counts: Record, time: int) -> None:
     """It goes back only if packets stay behind it, as after a wild time stamp or in captures joined end to end."""
     counts.stragglers = counts.stragglers + 1 if time < counts.clock - _VISIT_EVERY else 0
-    counts.clock = time if counts.stragglers > _MOST_STRAGGLERS else max(counts.clock, time)
+    clock = time if counts.stragglers > _MOST_STRAGGLERS else max(counts.clock, time)
+    counts.has_chores = (clock ^ counts.clock) >> _TICK_BITS != 0
+    counts.clock = clock
 
 
 @inlined
 def _start_next_piece(table: FlowTable, slot: int, time: int) -> None:
-    flow = table.flows[slot]
+    flow = item(table.flows, slot)
     flow.start = flow.end = time
     flow.piece += 1
     flow.oddities = 0
-    clear_piece(table.sides[2 * slot])
-    clear_piece(table.sides[2 * slot + 1])
+    clear_piece(item(table.sides, 2 * slot))
+    clear_piece(item(table.sides, 2 * slot + 1))
 
 
 @inlined
@@ -93,22 +98,23 @@ def _flow_for(
     if slot < 0:
         slot = flow_table.insert(table, packet.hash)
     else:
-        flow = table.flows[slot]
+        flow = item(table.flows, slot)
         reason = _timed_out(table, slot, packet.time, limits)
-        if reason == _STAYS and opens_another(flow, table.sides[2 * slot + back], packet):
+        if reason == _STAYS and opens_another(flow, item(table.sides, 2 * slot + back), packet):
             reason = CLOSED
         if reason == _STAYS and packet.time - flow.start >= limits.active and not flow.closed:
             reason = ACTIVE
         if reason == _STAYS:
             return slot, back
         send_flow(outbox, table, slot, reason)
+        table.counts[0].has_chores = True  # the outbox may be full
         if reason == ACTIVE:
             _start_next_piece(table, slot, packet.time)
             return slot, back
         flow_table.drop_name(table, flow)
-    open_flow(table.flows[slot], table.sides[2 * slot], table.sides[2 * slot + 1], packet)
+    open_flow(item(table.flows, slot), item(table.sides, 2 * slot), item(table.sides, 2 * slot + 1), packet)
     table.counts[0].next_id += 1
-    table.flows[slot].id = table.counts[0].next_id
+    item(table.flows, slot).id = table.counts[0].next_id
     return slot, 0
 
 
@@ -116,18 +122,39 @@ def _flow_for(
 def _look_ahead(table: FlowTable, data: Bytes, packets: Array, index: int) -> None:
     """A big table misses the cache on every packet, so fetch the bucket early and the flow soon after."""
     if index + 16 < len(packets):
-        prefetch(table.buckets, packets[index + 16].hash & len(table.buckets) - 1)
-        slot = flow_table.likely_slot(table, packets[index + 8])
+        prefetch(table.buckets, item(packets, index + 16).hash & len(table.buckets) - 1)
+        slot = flow_table.likely_slot(table, item(packets, index + 8))
         prefetch(table.flows, slot)
         prefetch(table.sides, 2 * slot)
         prefetch(table.sides, 2 * slot + 1)
-        prefetch(data, packets[index + 8].payload_at)
+        soon = item(packets, index + 3)
+        if soon.payload_captured:
+            slot = flow_table.likely_slot(table, soon)
+            if slot < 0 or is_of_interest(item(table.flows, slot), soon):
+                prefetch(data, soon.payload_at)
 
 
 @kernel
 def hash_packets(packets: Array, key: Array) -> None:
     for index in range(len(packets)):
         packets[index].hash = flow_table.flow_hash(packets[index], key)
+
+
+@inlined
+def _do_a_chore(table: FlowTable, queries: dns.Queries, outbox: Outbox, limits: Record, make_room: bool) -> bool:
+    """Send one query or visit one flow. False if nothing was due."""
+    counts = table.counts[0]
+    if _query_is_due(queries, counts.clock, limits.finishing):
+        send_oldest_query(outbox, queries)
+        return True
+    if counts.head == counts.tail:
+        return False
+    is_due = abs(counts.clock - flow_table.visit_ahead(table, 0).time) >= _VISIT_EVERY
+    if not (is_due or make_room or limits.finishing):
+        return False
+    must_end = limits.finishing or not (is_due or _is_worth_keeping(table))
+    _visit_next(table, outbox, limits, must_end, END_OF_INPUT if limits.finishing else EVICTED)
+    return True
 
 
 @kernel
@@ -138,31 +165,27 @@ def meter_packets(
 
     Each turn of the loop takes one small step, chosen from the state alone, so it does not matter where it pauses.
     """
-    counts = table.counts[0]
-    while has_room(outbox):
-        if index == len(packets) and not limits.finishing:
-            return -1
-        if _query_is_due(queries, counts.clock, limits.finishing):
-            send_oldest_query(outbox, queries)
+    counts, make_room = table.counts[0], False
+    counts.has_chores |= limits.finishing
+    while True:
+        if counts.has_chores or make_room:
+            if not has_room(outbox):
+                return index
+            counts.has_chores, make_room = _do_a_chore(table, queries, outbox, limits, make_room), False
             continue
-        waiting = counts.head < counts.tail
-        must_end = limits.finishing
-        if must_end and not waiting:
+        if index == len(packets):
             return -1
-        if not (must_end or (waiting and abs(counts.clock - flow_table.visit_ahead(table, 0).time) >= _VISIT_EVERY)):
-            packet = packets[index]
-            slot, back = flow_table.find(table, packet)
-            if slot >= 0 or not flow_table.is_full(table):
-                _look_ahead(table, data, packets, index)
-                _move_clock(counts, packet.time)
-                slot, back = _flow_for(table, outbox, limits, packet, slot, back)
-                flow = table.flows[slot]
-                count_packet(flow, table.sides[2 * slot + back], table.sides[2 * slot + 1 - back], packet)
-                if is_of_interest(flow, packet):
-                    payload = data[packet.payload_at : packet.payload_at + packet.payload_captured]
-                    inspect(table, queries, payload, packet, flow, back)
-                index += 1
-                continue
-            must_end = not _is_worth_keeping(table)
-        _visit_next(table, outbox, limits, must_end, END_OF_INPUT if limits.finishing else EVICTED)
-    return index
+        packet = item(packets, index)
+        slot, back = flow_table.find(table, packet)
+        if slot < 0 and flow_table.is_full(table):
+            make_room = True
+            continue
+        _look_ahead(table, data, packets, index)
+        _move_clock(counts, packet.time)
+        slot, back = _flow_for(table, outbox, limits, packet, slot, back)
+        flow = item(table.flows, slot)
+        count_packet(flow, item(table.sides, 2 * slot + back), item(table.sides, 2 * slot + 1 - back), packet)
+        if is_of_interest(flow, packet):
+            inspect(table, queries, data[packet.payload_at :][: packet.payload_captured], packet, flow, back)
+            counts.has_chores |= dns.is_nearly_full(queries)
+        index += 1

@@ -36,5 +36,4 @@ def write_line(name: Bytes, lines: Bytes, at: int) -> int:
 
 def read_lines(lines: Bytes) -> pl.Series:
     """The column that `write_line` wrote, with null for an empty line."""
-    names = pl.Series([lines[:-1].tobytes().decode("ascii")]).str.split("\n").explode()
-    return names.replace("", None)
+    return pl.read_lines(lines.tobytes()).select(pl.when(pl.first() != "").then(pl.first())).to_series()

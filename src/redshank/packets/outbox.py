@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from redshank.native.jit import Array, Bytes, inlined
+from redshank.native.machine import item
 from redshank.packets import dns
 from redshank.packets.counting import FORWARD, REVERSED, UNDECIDED, server_spoke_first
 from redshank.packets.flow_table import FlowTable, copy_endpoints
@@ -47,15 +48,18 @@ def has_room(outbox: Outbox) -> bool:
 
 @inlined
 def send_flow(outbox: Outbox, table: FlowTable, slot: int, end_reason: int) -> None:
-    flow, fill = table.flows[slot], outbox.fill[0]
+    flow, fill = item(table.flows, slot), outbox.fill[0]
     if flow.reversed == UNDECIDED:  # decided once, so that later pieces keep the direction
-        is_reversed = server_spoke_first(flow, table.sides[2 * slot], table.sides[2 * slot + 1])
+        is_reversed = server_spoke_first(flow, item(table.sides, 2 * slot), item(table.sides, 2 * slot + 1))
         flow.reversed = REVERSED if is_reversed else FORWARD
     swap = flow.reversed == REVERSED
     flow.end_reason = end_reason
     outbox.flows[fill.flows] = flow
     copy_endpoints(flow, outbox.flows[fill.flows], swap)
-    outbox.src[fill.flows], outbox.dst[fill.flows] = table.sides[2 * slot + swap], table.sides[2 * slot + 1 - swap]
+    outbox.src[fill.flows], outbox.dst[fill.flows] = (
+        item(table.sides, 2 * slot + swap),
+        item(table.sides, 2 * slot + 1 - swap),
+    )
     fill.flow_text = write_line(table.names[flow.name], outbox.flow_names, fill.flow_text)
     fill.flows += 1
 

@@ -10,8 +10,8 @@ def record(**fields: str | tuple[str, int]) -> np.dtype:
 _ADDRESSES = {"src_high": "i8", "src_low": "i8", "dst_high": "i8", "dst_low": "i8"}
 _PORTS = {"src_port": "u2", "dst_port": "u2", "proto": "u2"}
 
-FRAME = record(time="i8", at="i8", captured="i4", length="i4", link="i4", origin="i4")
-"""A packet within a buffer. `origin` is the index of the input that it came from."""
+FRAME = record(time="i8", at="i8", captured="i4", length="i4", link="u2", section="u2", origin="i4")
+"""A packet within a buffer. `origin` is the index of the input that it came from, and `section` the part of it."""
 
 PACKET = record(
     time="i8", **_ADDRESSES, hash="i8", **_PORTS, flags="u1", oddities="u1", length="i4", payload="i4",
@@ -36,8 +36,8 @@ FLOW = record(
 
 SIDE = record(
     packets="i8", bytes="i8", payload_bytes="i8", first="i8", last="i8", length_squares="f8", gap_squares="f8",
-    gap_min="f4", gap_max="f4", length_min="u4", length_max="u4", payload_packets="u4", syn_sequence="u4",
-    flag_counts=("u4", 8), flags="u1", spoke="u1",
+    gap_min="f4", gap_max="f4", length_min="i4", length_max="i4", payload_packets="u4", syn_sequence="u4",
+    flag_counts=("i4", 8), flags="u1", spoke="u1",
 )  # fmt: skip
 """One direction of a flow. `flags` and `spoke` cover the whole connection, the rest only the current piece."""
 

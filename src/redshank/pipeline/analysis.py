@@ -10,7 +10,7 @@ from redshank.schema.findings import Incident
 from redshank.schema.wording import counted
 from redshank.sources.ahead import ahead
 
-_BATCHES_AHEAD = 8  # enough for reading to go on while a pane is examined
+_BATCHES_AHEAD = 4  # enough for reading to go on while a pane is examined
 
 
 def find_incidents(run: Run, only: Sequence[str] = (), leads: bool = False) -> list[Incident]:

@@ -8,6 +8,7 @@ import polars as pl
 from redshank.pipeline.run import Run
 from redshank.respond.flow_files import publish, table_writer
 from redshank.schema.tables import DNS, FLOW_DETAILS, FLOWS, Table, empty
+from redshank.sources.ahead import ahead
 
 _COLUMNS = {"flows": {**FLOWS, **FLOW_DETAILS}, "dns": DNS}
 
@@ -23,6 +24,6 @@ def write_tables(run: Run, paths: dict[Table, Path], community_id: bool) -> None
             table: stack.enter_context(table_writer(path, publish(empty(_COLUMNS[table]), community_id).schema))
             for table, path in paths.items()
         }
-        for batch in run.batches(details=True):
+        for batch in ahead(run.batches(details=True)):
             for table in writers.keys() & batch.keys():
                 writers[table](publish(batch[table], community_id))

@@ -23,7 +23,7 @@ def address_texts(addresses: pl.Series) -> pl.Series:
 
 @inlined
 def _print_number(number: int, base: int, lines: Bytes, at: int) -> int:
-    end = at + 1 + (number >= base) + (number >= base**2) + (number >= base**3)
+    end = at + 1 + (number >= base) + (number >= base * base) + (number >= base * base * base)
     for place in range(end - 1, at - 1, -1):
         digit, number = number % base, number // base
         lines[place] = digit + (_ZERO if digit < 10 else _LETTER_A - 10)

@@ -70,7 +70,7 @@ def _until_none(tables: Queue[pl.DataFrame | None]) -> Iterator[pl.DataFrame]:
 def _sink(tables: Iterable[pl.DataFrame], schema: pl.Schema, suffix: str, stream: BinaryIO) -> None:
     frame = register_io_source(lambda *_: iter(tables), schema=schema)
     if suffix == ".parquet":
-        frame.sink_parquet(stream, compression="lz4", row_group_size=1 << 16)
+        frame.sink_parquet(stream, compression="snappy", statistics=False, row_group_size=1 << 16)
     elif suffix == ".csv":
         # A spreadsheet would run a name that starts like a formula.
         frame.with_columns(cs.string().str.replace(r"^([=+\-@\t\r'])", "'$1")).sink_csv(

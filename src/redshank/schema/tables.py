@@ -49,8 +49,8 @@ FLOW_DETAILS: Columns = {
     "dns_query": pl.String(),
     "dns_type": pl.UInt16(),
     "dns_rcode": pl.UInt8(),
-    **_per_side({f"{flag}_count": pl.UInt32() for flag in TCP_FLAGS}),
-    **_per_side({"length_min": pl.UInt32(), "length_max": pl.UInt32()}),
+    **_per_side({f"{flag}_count": pl.Int32() for flag in TCP_FLAGS}),
+    **_per_side({"length_min": pl.Int32(), "length_max": pl.Int32()}),
     **_per_side({"length_mean": pl.Float32(), "length_std": pl.Float32()}),
     **_per_side({f"gap_{statistic}": pl.Float32() for statistic in ("min", "max", "mean", "std")}),
 }
