@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from redshank.schema.ledger import NOT_NEEDED
+
 
 def record(**fields: str | tuple[str, int]) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
@@ -51,7 +53,7 @@ NAME_SIZE = 256  # a length byte, then the name
 # Parsers return one of these, negated, in place of a protocol or an offset.
 SKIP_REASONS = (
     "",
-    "neither IP nor ARP",
+    NOT_NEEDED + "neither IP nor ARP",
     "unsupported link type",
     "headers cut by the snap length",
     "duplicate from a mirror port",

@@ -9,7 +9,8 @@ from redshank.schema.errors import UsageError
 from redshank.schema.ledger import Ledger
 from redshank.schema.protocols import ARP
 from redshank.schema.settings import Settings
-from redshank.schema.tables import Batch
+from redshank.schema.span import Span
+from redshank.schema.tables import CLOCKS, Batch, Table
 from redshank.sources.formats import read_inputs
 from redshank.sources.inputs import Location, find_inputs
 from redshank.sources.reading import Reading
@@ -18,15 +19,21 @@ from redshank.sources.reading import Reading
 class Run:
     """Setting `stop` ends the inputs early; what was read until then is dealt with in full."""
 
-    def __init__(self, locations: Iterable[Location], settings: Settings) -> None:
-        self.settings, self.ledger, self.stop = settings, Ledger(), Event()
+    def __init__(
+        self, locations: Iterable[Location], settings: Settings, span: Span | None = None, netflow: bool = False
+    ) -> None:
+        self.settings, self.span, self.ledger, self.stop = settings, span or Span(), Ledger(), Event()
+        self._netflow = netflow
         self.inputs = find_inputs(locations, self.stop)
         if not self.inputs:
             raise UsageError("no input was given")
 
     def batches(self, details: bool = False) -> Iterator[Batch]:
         try:
-            for batch in read_inputs(self.inputs, Reading(self.settings, self.ledger, details)):
+            reading = Reading(self.settings, self.ledger, details, self._netflow, self.span)
+            for batch in read_inputs(self.inputs, reading):
+                if self.span.is_narrow:
+                    batch = {table: self._narrow(table, rows) for table, rows in batch.items()}
                 if "flows" in batch:
                     self._count(batch["flows"])
                 yield batch
@@ -34,8 +41,16 @@ class Run:
         finally:
             self.stop.set()  # frees a thread that still waits on a pipe
 
+    def _narrow(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+        """A logged flow cannot be cut, so it is kept whole if any of it lies within the span."""
+        first = "start" if table == "flows" else CLOCKS[table]
+        kept = rows.filter(pl.col(CLOCKS[table]) >= self.span.since, pl.col(first) < self.span.until)
+        if table == "flows":
+            self.ledger.flows_outside += len(rows) - len(kept)
+        return kept
+
     def _count(self, flows: pl.DataFrame) -> None:
-        count, start, end = flows.select((pl.col("proto") != ARP).sum(), pl.min("start"), pl.max("end")).row(0)
+        count, start, end = flows.select(pl.col("proto").ne_missing(ARP).sum(), pl.min("start"), pl.max("end")).row(0)
         if start is not None:
             ledger = self.ledger
             ledger.flows += count

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from redshank.schema.ledger import Account, Ledger
+from redshank.schema.ledger import NOT_NEEDED, Account, Ledger
 from redshank.schema.wording import counted, duration, listed, period, printable
 
 
@@ -23,6 +23,8 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
     if ledger.start and ledger.end:
         flows += f", {period(ledger.start, ledger.end)} ({duration((ledger.end - ledger.start).total_seconds())})"
     yield flows if seconds is None else f"{flows}; done in {duration(seconds)}"
+    if ledger.flows_outside:
+        yield f"Left out {counted(ledger.flows_outside, 'flow')} outside the times asked for"
     if ledger.home:
         yield f"Home network: {ledger.home}"
     yield from (f"Note: {note}" for note in ledger.notes)
@@ -30,6 +32,17 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
     yield from (f"Warning: {account.name}: {text}" for account in ledger.accounts for text in account.warnings)
     if ledger.interrupted:
         yield "Warning: interrupted; the results cover what had been read"
+
+
+def _where(reason: str, accounts: list[Account]) -> str:
+    places = [
+        ("line " if account.skipped[reason] == 1 else "lines ")
+        + listed(lines, account.skipped[reason], most=len(lines))
+        + (f" of {account.name}" if len(accounts) > 1 else "")
+        for account in accounts
+        if (lines := account.first_lines.get(reason))
+    ]
+    return f" ({listed(places)})" if places else ""
 
 
 def _format_lines(name: str, accounts: list[Account]) -> Iterator[str]:
@@ -41,5 +54,8 @@ def _format_lines(name: str, accounts: list[Account]) -> Iterator[str]:
         f"Read {counted(read, accounts[0].unit.removesuffix('s'))} from {origin} ({name}): "
         f"{read - skipped.total():,} used, {skipped.total():,} skipped"
     )
-    yield from (f"  {count:,} skipped: {reason}" for reason, count in skipped.most_common())
+    yield from (
+        f"  {count:,} skipped: {reason.removeprefix(NOT_NEEDED)}{_where(reason, accounts)}"
+        for reason, count in skipped.most_common()
+    )
     yield from (f"  {count:,} used: {remark}" for remark, count in remarks.most_common())

@@ -1,8 +1,13 @@
 """The account of a run: what was read, what was skipped and why, and what the user should know."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+
+_LINES_KEPT = 5
+NOT_NEEDED = "not needed: "
+"""Starts the reason to skip a sound record that holds nothing for Redshank, as opposed to a bad one."""
 
 
 @dataclass
@@ -17,11 +22,18 @@ class Account:
     read: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     remarks: Counter[str] = field(default_factory=Counter)  # about records that were used all the same
+    first_lines: dict[str, list[int]] = field(default_factory=dict)  # of those skipped, by reason
     warnings: list[str] = field(default_factory=list)
 
     @property
     def used(self) -> int:
         return self.read - self.skipped.total()
+
+    def skip_lines(self, reason: str, numbers: Sequence[int]) -> None:
+        """Count lines, numbered from 1, that were read but cannot be used."""
+        if len(numbers):
+            self.skipped[reason] += len(numbers)
+            self.first_lines[reason] = sorted([*self.first_lines.get(reason, ()), *numbers[:_LINES_KEPT]])[:_LINES_KEPT]
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
@@ -36,6 +48,7 @@ class Ledger:
     ignored: list[str] = field(default_factory=list)  # files in a folder that are no kind of input
     interrupted: bool = False
     flows: int = 0
+    flows_outside: int = 0  # of the times asked for
     start: datetime | None = None
     end: datetime | None = None
     home: str = ""

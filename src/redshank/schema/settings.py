@@ -1,6 +1,7 @@
 """Every setting, with its default. Plain dataclasses, so that a run without a settings file imports no validator."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class IncidentSettings:
 @dataclass(frozen=True)
 class Settings:
     home_networks: tuple[str, ...] = ()
+    time_zone: str = "UTC"
+    date_order: Literal["auto", "day-first", "month-first"] = "auto"
     meter: MeterSettings = field(default_factory=MeterSettings)
     windows: WindowSettings = field(default_factory=WindowSettings)
     scans: ScanSettings = field(default_factory=ScanSettings)

@@ -38,6 +38,8 @@ FLOWS: Columns = {
     **_per_side({"payload_bytes": pl.Int64(), "payload_packets": pl.Int64(), "flags": pl.UInt8()}),
     "service": pl.String(),
     "server_name": pl.String(),
+    "login_failures": pl.UInt16(),
+    "login_successes": pl.UInt16(),
     "oddities": pl.UInt8(),
     "piece": pl.UInt32(),
 }
@@ -67,9 +69,25 @@ DNS: Columns = {
 }
 """One row per query, with `src` the client. `asked` is false where only the reply was seen."""
 
-Table: TypeAlias = Literal["flows", "dns"]
-TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS}
-CLOCKS: Mapping[Table, str] = {"flows": "end", "dns": "time"}
+ALERTS: Columns = {
+    "time": TIME,
+    **ENDPOINTS,
+    "signature_id": pl.Int64(),
+    "signature": pl.String(),
+    "category": pl.String(),
+    "severity": pl.UInt8(),
+    "is_informational": pl.Boolean(),
+    "techniques": pl.List(pl.String()),
+    "blames_dst": pl.Boolean(),
+}
+"""Another tool's alerts, with `src` the side that opened the flow. Severity 1 is the highest.
+
+`blames_dst` is true where the rule itself says that its target is the side that opened the flow.
+"""
+
+Table: TypeAlias = Literal["flows", "dns", "alerts"]
+TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS, "alerts": ALERTS}
+CLOCKS: Mapping[Table, str] = {"flows": "end", "dns": "time", "alerts": "time"}
 """The column by which each table is roughly in order."""
 
 Batch: TypeAlias = dict[Table, pl.DataFrame]

@@ -1,7 +1,7 @@
 """Runs one stage of the pipeline on a thread of its own. Kernels and Polars release the GIL, so stages overlap."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -13,8 +13,15 @@ def ahead(items: Iterable[Item], depth: int = 2) -> Iterator[Item]:
     pool = ThreadPoolExecutor(1)
     try:
         pending = [pool.submit(next, iterator, None) for _ in range(depth)]
-        while (item := pending.pop(0).result()) is not None:
+        while (item := _result(pending.pop(0))) is not None:
             pending.append(pool.submit(next, iterator, None))
             yield item
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _result(future: Future[Item]) -> Item:
+    # Ctrl-C may land on another thread, and its handler runs only once the main one wakes.
+    while not wait([future], timeout=0.1).done:
+        continue
+    return future.result()

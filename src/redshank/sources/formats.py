@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from redshank.packets.records import NOT_IP, SKIP_REASONS
 from redshank.schema.errors import FileError
-from redshank.schema.ledger import Account
+from redshank.schema.ledger import NOT_NEEDED, Account
 from redshank.schema.tables import Batch
 from redshank.sources import pcap
 from redshank.sources.inputs import Input
+from redshank.sources.merging import merge_streams
 from redshank.sources.reading import Format, Reading
 
-FORMATS = (pcap.FORMAT,)
+FORMATS = (
+    pcap.FORMAT,
+)  # fmt: skip
 
 
 def read_inputs(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
@@ -30,8 +32,7 @@ def read_inputs(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
 
 
 def _read_groups(groups: dict[Format, list[Input]], reading: Reading) -> Iterator[Batch]:
-    for found, sources in groups.items():
-        yield from found.read(sources, reading)
+    yield from merge_streams([(0, found.read(sources, reading)) for found, sources in groups.items()])
     _refuse_if_unread(reading.ledger.accounts)
 
 
@@ -46,15 +47,18 @@ def _recognise(source: Input) -> Format | None:
 def _why_unknown(source: Input) -> str:
     if source.account.warnings:
         return source.account.warnings[0]
-    return "not a pcap or pcapng capture" if source.head else "it is empty"
+    return "not a capture or a flow log of a kind that Redshank reads" if source.head else "it is empty"
 
 
 def _refuse_if_unread(accounts: Sequence[Account]) -> None:
-    if any(account.used or account.skipped[SKIP_REASONS[-NOT_IP]] for account in accounts):
+    if any(account.used or any(reason.startswith(NOT_NEEDED) for reason in account.skipped) for account in accounts):
         return
     for account in accounts:
         if account.skipped:
             reason = account.skipped.most_common(1)[0][0]
-            raise FileError(account.name, f"none of its {account.read:,} {account.unit} could be read ({reason})")
+            where = "".join(f", first at line {line}" for line in account.first_lines.get(reason, [])[:1])
+            raise FileError(
+                account.name, f"none of its {account.read:,} {account.unit} could be read ({reason}{where})"
+            )
         if account.warnings:
             raise FileError(account.name, account.warnings[0])

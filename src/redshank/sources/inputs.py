@@ -47,6 +47,12 @@ class Input:
     def chunks(self) -> Iterator[bytes]:
         return self._unpacked() if self.is_file else chain([self.head], self._rest_of_pipe)
 
+    def preview(self) -> "Input":
+        """A stand-in that holds only the head, and keeps an account of its own."""
+        preview = Input(STANDARD_INPUT, self.stop)
+        preview.head, preview.account = self.head, Account(self.account.name, self.account.format)
+        return preview
+
     def _unpacked(self) -> Iterator[bytes]:
         head, rest = _peek(self._stored())
         self.is_compressed = is_compressed(head)

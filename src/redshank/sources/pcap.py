@@ -8,7 +8,9 @@ from redshank.native.jit import Array
 from redshank.packets.capture import Capture, Frames, capture_format
 from redshank.packets.decoder import decode
 from redshank.packets.meter import Meter
-from redshank.schema.ledger import Account
+from redshank.schema.ledger import NOT_NEEDED, Account
+from redshank.schema.protocols import SECOND
+from redshank.schema.span import Span
 from redshank.schema.tables import Batch
 from redshank.sources.ahead import ahead
 from redshank.sources.inputs import Input
@@ -17,7 +19,23 @@ from redshank.sources.reading import Format, Reading
 from redshank.sources.windows import StreamWindow, window_of
 
 
-def read_frames(inputs: Sequence[Input]) -> Iterator[Frames]:
+def read_frames(inputs: Sequence[Input], span: Span) -> Iterator[Frames]:
+    """The packets of all the captures within the span, in order of time."""
+    batches = _merge(inputs)
+    return (
+        (kept for batch in batches if len((kept := _narrow(batch, span, inputs)).frames)) if span.is_narrow else batches
+    )
+
+
+def _narrow(batch: Frames, span: Span, inputs: Sequence[Input]) -> Frames:
+    since, until = (round(time.timestamp() * SECOND) for time in (span.since, span.until))
+    is_within = (batch.frames["time"] >= since) & (batch.frames["time"] < until)
+    for origin, count in zip(*np.unique(batch.frames["origin"][~is_within], return_counts=True), strict=True):
+        inputs[origin].account.skipped[NOT_NEEDED + "outside the times asked for"] += int(count)
+    return Frames(batch.data, batch.frames[is_within])
+
+
+def _merge(inputs: Sequence[Input]) -> Iterator[Frames]:
     for source in inputs:
         source.account.unit = "packets"
     captures = [Capture(window_of(source), source.account, origin) for origin, source in enumerate(inputs)]
@@ -48,7 +66,7 @@ def _join(parts: list[tuple[Frames, slice]], order: Array | None) -> Frames:
 
 def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     settings = reading.settings.meter
-    packets = decode(read_frames(inputs), [source.account for source in inputs], settings)
+    packets = decode(read_frames(inputs, reading.span), [source.account for source in inputs], settings)
     return Meter(settings, reading.ledger, reading.details).run(ahead(packets))
 
 

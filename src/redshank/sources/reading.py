@@ -1,10 +1,11 @@
 """What a reader is given, and what it must offer."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from redshank.schema.ledger import Ledger
 from redshank.schema.settings import Settings
+from redshank.schema.span import Span
 from redshank.schema.tables import Batch
 from redshank.sources.inputs import Input
 
@@ -14,6 +15,8 @@ class Reading:
     settings: Settings
     ledger: Ledger
     details: bool = False  # whether flows need every column of a flow file
+    netflow: bool = False  # whether captures are read for the NetFlow and IPFIX datagrams in them
+    span: Span = field(default_factory=Span)
 
 
 @dataclass(frozen=True)

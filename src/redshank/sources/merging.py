@@ -1,0 +1,77 @@
+"""Merges streams of batches by time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from redshank.native.jit import Array
+from redshank.schema.errors import FileError
+from redshank.schema.ledger import Ledger
+from redshank.schema.tables import CLOCKS, Batch
+from redshank.sources.inputs import Input
+from redshank.sources.interleave import interleave
+from redshank.sources.reading import Reading
+
+FileReader = Callable[[Input, Reading], Iterator[Batch]]
+
+
+class _Timeline(NamedTuple):
+    """A batch with each table sorted, and the rows of all its tables in one order."""
+
+    batch: Batch
+    times: Array
+    tables: Array  # for each of those rows, its table's place in the batch
+
+
+def merge_streams(streams: Sequence[tuple[int, Iterable[Batch]]]) -> Iterator[Batch]:
+    """Each stream comes with the time, in microseconds, at which to open it."""
+    if len(streams) == 1:
+        return iter(streams[0][1])
+    timelines = [(start, map(_timeline, filter(None, batches))) for start, batches in streams]
+    return (merged.batch for merged in interleave(timelines, lambda timeline: timeline.times, _join))
+
+
+def each_file(read: FileReader) -> Callable[[Sequence[Input], Reading], Iterator[Batch]]:
+    """Make a reader of one file into a reader of many, which opens each only when its time has come."""
+
+    def read_all(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
+        starts = [first_time(read, source, reading) if len(inputs) > 1 else 0 for source in inputs]
+        return merge_streams([(start, read(source, reading)) for start, source in zip(starts, inputs, strict=True)])
+
+    return read_all
+
+
+def first_time(read: FileReader, source: Input, reading: Reading) -> int:
+    """The earliest time in the head of a file, or 0 if that is too little to tell."""
+    try:
+        for batch in read(source.preview(), replace(reading, ledger=Ledger())):
+            if batch and len(times := _timeline(batch).times):
+                return int(times[0])
+    except FileError:
+        pass  # reading the whole file will say what is wrong, if anything is
+    return 0
+
+
+def _in_order(batch: Batch) -> Batch:
+    return {table: rows.sort(CLOCKS[table], maintain_order=True) for table, rows in batch.items()}
+
+
+def _timeline(batch: Batch) -> _Timeline:
+    batch = _in_order(batch)
+    clocks = [rows[CLOCKS[table]].dt.epoch("us").to_numpy() for table, rows in batch.items()]
+    times = np.concatenate(clocks)
+    order = np.argsort(times, kind="stable")
+    return _Timeline(batch, times[order], np.repeat(np.arange(len(clocks)), list(map(len, clocks)))[order])
+
+
+def _join(parts: list[tuple[_Timeline, slice]], order: Array | None) -> _Timeline:
+    joined: Batch = {}
+    for (batch, _, tables), rows in parts:
+        for place, (table, frame) in enumerate(batch.items()):
+            first, last = (int(np.count_nonzero(tables[:row] == place)) for row in (rows.start, rows.stop))
+            if first < last:
+                joined[table] = pl.concat([joined.get(table, frame.clear()), frame[first:last]])
+    return _Timeline(joined if order is None else _in_order(joined), np.zeros(0), np.zeros(0))
