@@ -31,25 +31,20 @@ def _hex_digit(byte: int) -> int:
     return (byte | 0x20) - _LETTER_A + 10 if _LETTER_A <= byte | 0x20 <= _LETTER_A + 5 else _INVALID
 
 
-@inlined
-def _append(high: int, low: int, group: int) -> tuple[int, int]:
-    return high << 16 | low >> 48 & 0xFFFF, low << 16 | group
-
-
 @helper
 def _groups(text: Bytes, start: int, end: int, is_tail: bool) -> tuple[int, int, int]:
     """The value of some groups parted by single colons, and how many they are. A tail may end in dotted IPv4."""
     high = low = count = group = digits = 0
     for at in range(start, end + (start < end)):
         byte = u8(text, at) if at < end else _COLON
+        digit = _hex_digit(byte)
         if byte == _COLON and digits:
-            high, low = _append(high, low, group)
+            high, low = high << 16 | low >> 48 & 0xFFFF, low << 16 | group
             count, group, digits = count + 1, 0, 0
-        elif byte == _DOT and is_tail and (dotted := _ipv4(text, at - digits, end)) != _INVALID:
-            high, low = _append(high, low, dotted >> 16)
-            high, low = _append(high, low, dotted & 0xFFFF)
-            return high, low, count + 2
-        elif digits < 4 and (digit := _hex_digit(byte)) != _INVALID:
+        elif byte == _DOT and is_tail:
+            dotted = _ipv4(text, at - digits, end)
+            return high << 32 | low >> 32 & 0xFFFFFFFF, low << 32 | dotted, count + 2 if dotted >= 0 else _INVALID
+        elif digits < 4 and digit != _INVALID:
             group, digits = group << 4 | digit, digits + 1
         else:
             return 0, 0, _INVALID
@@ -67,7 +62,7 @@ def _ipv6(text: Bytes, start: int, end: int) -> tuple[int, int, bool]:
     high, low, count = _groups(text, start, gap, False)
     tail_high, tail_low, tail_count = _groups(text, gap + 2, end, True)
     for _ in range(8 - count):
-        high, low = _append(high, low, 0)
+        high, low = high << 16 | low >> 48 & 0xFFFF, low << 16
     return high | tail_high, low | tail_low, count >= 0 and tail_count >= 0 and count + tail_count < 8
 
 

@@ -1,6 +1,6 @@
 """Values that several logs spell alike. Each parser gives null for what it cannot read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import polars as pl
 
@@ -28,21 +28,23 @@ _COUNTERPARTS = {
 }
 
 
-def by_distinct(texts: pl.Expr, parse: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
-    """`parse(texts)`, worked out once for each distinct text: much faster where there are few."""
-    distinct = texts.unique(maintain_order=True)
-    return texts.replace_strict(distinct, parse(distinct), default=None)
+def look_up(text: pl.Expr, values: Mapping[str, object], kind: pl.DataType) -> pl.Expr:
+    """As `replace_strict`, but several times as fast."""
+    place = text.cast(pl.Enum(list(values)), strict=False).to_physical()
+    return pl.lit(pl.Series(list(values.values()), dtype=kind)).gather(place).alias(text.meta.output_name())
+
+
+def by_distinct(texts: pl.Series, **parsers: Callable[[pl.Expr], pl.Expr]) -> pl.DataFrame:
+    """A column from each parser, worked out once for each distinct text: much faster where there are few."""
+    distinct = texts.unique().drop_nulls()
+    parsed = distinct.to_frame().select(**{name: parse(pl.first()) for name, parse in parsers.items()})
+    return parsed.select(pl.all().gather(texts.cast(pl.Enum(distinct)).to_physical()))
 
 
 def protocol_number(text: pl.Expr) -> pl.Expr:
     """From a name in any letter case, or from a number."""
-    return by_distinct(text, _protocol_number)
-
-
-def _protocol_number(text: pl.Expr) -> pl.Expr:
-    name = text.str.strip_chars().str.to_lowercase()
-    named = name.replace_strict(_PROTOCOLS, default=None, return_dtype=pl.UInt16)
-    return pl.coalesce(named, name.cast(pl.UInt8, strict=False))
+    numbers = {str(number): number for number in range(256)}
+    return look_up(text.str.strip_chars().str.to_lowercase(), _PROTOCOLS | numbers, pl.UInt16())
 
 
 def service_name(name: pl.Expr) -> pl.Expr:
