@@ -93,3 +93,18 @@ def test_a_slow_run_shows_progress_on_a_terminal(scan):
 def test_help_loads_no_heavy_library():
     probe = "import sys, redshank.cli; print({'polars', 'numba', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(("severity", "status"), [("medium", 3), ("high", 0)])
+def test_fail_on(cli, scan, severity, status):
+    done = cli("analyze", scan, "--fail-on", severity)
+    assert (done.returncode, "scanned" in done.stdout) == (status, True)
+
+
+def test_since_and_until_narrow_a_capture_in_the_time_zone_of_the_settings(cli, scan, tmp_path):
+    (tmp_path / "site.toml").write_text('time_zone = "Europe/Prague"')
+    assert "scanned" in cli("analyze", scan, "--until", "2025-03-03T08:10").stdout
+    done = cli("analyze", scan, "--until", "2025-03-03T08:10", "--config", tmp_path / "site.toml")
+    assert (done.returncode, done.stdout.strip()) == (0, "No incidents")
+    assert "skipped: outside the times asked for" in done.stderr
+    assert "scanned" not in cli("analyze", scan, "--since", "2025-03-03T09:10+01:00").stdout

@@ -5,7 +5,7 @@ import pytest
 from redshank import Settings
 from redshank.lab.simulator import attacks, everyday
 from redshank.schema.errors import UsageError
-from redshank.schema.settings import WindowSettings
+from redshank.schema.settings import AllowRule, WindowSettings
 
 
 @pytest.fixture
@@ -37,3 +37,11 @@ def test_only_picks_detectors_and_suggests_a_name(incidents_in, scenes):
     assert [each.kinds for each in incidents_in(*scenes, only="flood,host_sweep")] == [("flood",), ("host_sweep",)]
     with pytest.raises(UsageError, match="did you mean 'port_scan'"):
         incidents_in(*scenes, only="portscan")
+
+
+def test_an_allow_rule_hides_only_what_it_names(incidents_in, scenes, office):
+    rules = AllowRule(source=(office.workstations[0],)), AllowRule(source=("203.0.113.7",), kind=("port_scan",))
+    assert [each.kinds for each in incidents_in(*scenes, settings=Settings(allow=rules))] == [
+        ("flood",),
+        ("host_sweep",),
+    ]

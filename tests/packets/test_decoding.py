@@ -21,7 +21,7 @@ def changed(at, new):
         (changed(32, b"\x20"), "malformed: impossible TCP header length"),
         (changed(32, b"\xf0"), "malformed: impossible TCP header length"),
         (ethernet(GOOD, vlans=range(40)), "malformed: too many nested headers"),
-        (ethernet(bytes(46), 0x88CC), "neither IP nor ARP"),
+        (ethernet(bytes(46), 0x88CC), "not needed: neither IP nor ARP"),
     ],
 )
 def test_a_bad_packet_is_counted_by_reason_and_the_rest_is_read(capture, frame, reason):

@@ -92,7 +92,7 @@ def test_compressed_standard_input(cli, capture, flows, tmp_path):
     [
         (None, "No such file"),
         (b"", "it is empty"),
-        (b"%PDF-1.7 and so on", "not a pcap"),
+        (b"%PDF-1.7 and so on", "not a capture"),
         (CONTENT[:30], "cut off before its first packet"),
         (pcap(PACKETS, link=999), "unsupported link type"),
     ],

@@ -1,41 +1,56 @@
 """`redshank analyze`."""
 
+import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from redshank.cli import options
-from redshank.cli.options import FILE, comma_separated
+from redshank.cli.options import FILE
+from redshank.schema.severity import SEVERITIES, Severity
+
+_FORMATS = ("text", "json", "eve", "ecs", "ocsf", "cef")
+_FAILED_ON_SEVERITY = 3
 
 
 @click.command()
 @options.inputs
-@click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--format", "format_name", type=click.Choice(_FORMATS), default="text", show_default=True)
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the incidents to this file.")
-@click.option(
-    "--home-net", metavar="CIDR", multiple=True, callback=comma_separated, help="Your networks; inferred if not given."
-)
-@click.option("--only", metavar="GROUPS", multiple=True, callback=comma_separated, help="Run only these detectors.")
+@click.option("--report", type=FILE, metavar="FILE.html", help="Also write a self-contained page.")
+@click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit with 3 if an incident is at least this severe.")
 @click.option("--leads", is_flag=True, help="Also list evidence that is too weak to raise.")
+@options.only
+@options.home_net
+@options.reading
 def analyze(
     inputs: tuple[str, ...],
     format_name: str,
     output: Path | None,
-    home_net: tuple[str, ...] | None,
-    only: tuple[str, ...] | None,
+    report: Path | None,
+    fail_on: Severity | None,
     leads: bool,
+    only: tuple[str, ...] | None,
+    **reading: Any,
 ) -> None:
     """Print a ranked list of explained incidents.
 
-    An INPUT is a capture, a folder, or - for standard input.
+    An INPUT is a capture, a flow log, a folder of them, or - for standard input.
     """
     from redshank.cli.progress import showing_progress
     from redshank.cli.session import session
     from redshank.pipeline.analysis import find_incidents
     from redshank.respond.formats import write_incidents
-    from redshank.schema.settings import Settings
 
-    with session(inputs, Settings(home_networks=home_net or ()), outputs=[output]) as run:
+    with session(inputs, [output, report], **reading) as run:
         with showing_progress(run.ledger):
             incidents = find_incidents(run, only or (), leads)
         write_incidents(incidents, format_name, output)
+        if report:
+            from redshank.respond.report import write_report
+
+            write_report(incidents, run.ledger, report)
+    failing = SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on else ()
+    if any(incident.severity in failing and not incident.is_lead for incident in incidents):
+        sys.exit(_FAILED_ON_SEVERITY)

@@ -1,6 +1,7 @@
 """`redshank flows`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,12 +15,14 @@ from redshank.cli.options import FILE
 @click.option("--dns", type=FILE, metavar="FILE", help="Also write every DNS query to this file.")
 @click.option("--features", type=click.Choice(["core"]), default="core", help="The set of columns.")
 @click.option("--community-id", is_flag=True, help="Add each flow's Community ID.")
-def flows(inputs: tuple[str, ...], output: Path, dns: Path | None, features: str, community_id: bool) -> None:
+@options.reading
+def flows(
+    inputs: tuple[str, ...], output: Path, dns: Path | None, features: str, community_id: bool, **reading: Any
+) -> None:
     """Write the two-way flows of the inputs to a file."""
     from redshank.cli.progress import showing_progress
     from redshank.cli.session import session
     from redshank.pipeline.export import write_tables
-    from redshank.schema.settings import Settings
 
-    with session(inputs, Settings(), outputs=[output, dns]) as run, showing_progress(run.ledger):
+    with session(inputs, [output, dns], **reading) as run, showing_progress(run.ledger):
         write_tables(run, {"flows": output, "dns": dns} if dns else {"flows": output}, community_id)

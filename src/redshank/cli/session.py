@@ -6,20 +6,20 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Unpack
 
-from redshank.pipeline.run import Run
+from redshank.pipeline.run import Run, RunOptions, start_run
 from redshank.respond.summary import summary_lines
-from redshank.schema.errors import UsageError
-from redshank.schema.settings import Settings
+from redshank.schema.errors import FileError, UsageError
 from redshank.sources.inputs import Location
 
 _INTERRUPTED = 130
 
 
 @contextmanager
-def session(inputs: Iterable[Location], settings: Settings, outputs: Iterable[Path | None] = ()) -> Iterator[Run]:
-    run, began = Run(inputs, settings), time.perf_counter()
-    _refuse_overwriting(run, [path for path in outputs if path])
+def session(inputs: Iterable[Location], outputs: Iterable[Path | None], **options: Unpack[RunOptions]) -> Iterator[Run]:
+    run, began = start_run(inputs, **options), time.perf_counter()
+    _check_outputs(run, [path for path in outputs if path])
 
     def stop(*_: object) -> None:
         run.stop.set()
@@ -33,9 +33,11 @@ def session(inputs: Iterable[Location], settings: Settings, outputs: Iterable[Pa
         sys.exit(_INTERRUPTED)  # for a pipe, by contrast, Ctrl-C is the usual way to end
 
 
-def _refuse_overwriting(run: Run, outputs: list[Path]) -> None:
+def _check_outputs(run: Run, outputs: list[Path]) -> None:
     taken = {source.path.resolve() for source in run.inputs if source.path}
     for path in outputs:
         if path.resolve() in taken:
             raise UsageError(f"{path}: this run already reads or writes that file")
+        if not path.parent.is_dir():  # better said now than after a long run
+            raise FileError(path, "its folder does not exist")
         taken.add(path.resolve())

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import polars as pl
 
@@ -22,11 +22,20 @@ _CHART_POINTS = 240
 _FILTER_TERMS = 4
 
 
+class Need(NamedTuple):
+    """A detector is blind unless its table has a value in one of these columns. The rest is for saying so."""
+
+    columns: tuple[str, ...]
+    lacking: str
+    unchecked: str
+
+
 class Detector(ABC):
     name: ClassVar[Kind]
     table: ClassVar[Table] = "flows"
     grouped_by: ClassVar[str] = "src_ip"
     """All the state about one value of this column is independent of the rest."""
+    needs: ClassVar[Need | None] = None
 
     def __init__(self, settings: Settings, site: Site) -> None:
         self.settings, self.site = settings, site

@@ -8,15 +8,17 @@ from redshank.detect.behaviours import BEHAVIOURS
 from redshank.detect.detector import LEAD_RATIO, Detector
 from redshank.detect.outcomes import with_outcomes
 from redshank.detect.panes import PaneCutter
+from redshank.detect.signatures import Signatures
 from redshank.detect.site import Site
+from redshank.schema.allowing import Allowance
 from redshank.schema.errors import UsageError
 from redshank.schema.findings import Evidence
 from redshank.schema.ledger import Ledger
 from redshank.schema.settings import Settings
 from redshank.schema.tables import CLOCKS, Batch, Table
-from redshank.schema.wording import suggestion
+from redshank.schema.wording import counted, listed, suggestion
 
-GROUPS: dict[str, tuple[type[Detector], ...]] = {"behaviours": BEHAVIOURS}
+GROUPS: dict[str, tuple[type[Detector], ...]] = {"behaviours": BEHAVIOURS, "rules": (Signatures,)}
 
 
 def choose_detectors(names: Sequence[str]) -> list[type[Detector]]:
@@ -34,6 +36,9 @@ class Engine:
         self.site = Site(settings)
         self._settings, self._ledger = settings, ledger
         self._detectors = [detector(settings, self.site) for detector in detectors]
+        self._allowances = [Allowance(rule) for rule in settings.allow]
+        self._allowed = 0
+        self._filled: set[tuple[Table, str]] = set()
         tables = dict.fromkeys(("flows", *(detector.table for detector in self._detectors)))
         self._cutters = {table: PaneCutter(CLOCKS[table], settings.windows) for table in tables}
 
@@ -49,24 +54,49 @@ class Engine:
 
     def _examine(self, table: Table, pane: pl.DataFrame) -> Iterator[Evidence]:
         now = pane[CLOCKS[table]][0]
+        self._filled |= {(table, column.name) for column in pane if column.null_count() < len(pane)}
         if table == "flows":
             pane = with_outcomes(pane)
             self.site.observe(pane)
+        if self._allowances:
+            self._allowed += pane.select(_covered(self._allowances, pane).sum()).item()
         for detector in self._detectors:
-            if detector.table == table and (findings := detector.examine(pane, now)) is not None:
-                findings = findings.filter(pl.col("ratio") >= LEAD_RATIO)
-                findings = findings.sort(-pl.col("ratio"), "start", "example")
-                most = self._settings.windows.max_findings
-                if dropped := (findings["ratio"][most:] >= 1).sum():
-                    self._ledger.losses[f"weaker findings of {detector.name} left out"] += int(dropped)
-                yield from map(detector.explain, findings.head(most).iter_rows(named=True))
+            if detector.table == table and self._can_see(detector):
+                allowances = [each for each in self._allowances if each.applies_to(detector.name)]
+                rows = pane.filter(~_covered(allowances, pane)) if allowances else pane
+                if len(rows) and (findings := detector.examine(rows, now)) is not None:
+                    yield from map(detector.explain, self._strongest(findings, detector).iter_rows(named=True))
+
+    def _can_see(self, detector: Detector) -> bool:
+        return not detector.needs or any((detector.table, name) in self._filled for name in detector.needs.columns)
+
+    def _strongest(self, findings: pl.DataFrame, detector: Detector) -> pl.DataFrame:
+        findings = findings.filter(pl.col("ratio") >= LEAD_RATIO).sort(-pl.col("ratio"), "start", "example")
+        most = self._settings.windows.max_findings
+        if dropped := (findings["ratio"][most:] >= 1).sum():
+            self._ledger.losses[f"weaker findings of {detector.name} left out"] += int(dropped)
+        return findings.head(most)
 
     def _close_ledger(self) -> None:
         ledger = self._ledger
         if ledger.flows or self.site.start:
             ledger.home = str(self.site.home)
         if self.site.is_one_sided:
-            ledger.note("most sessions were seen in one direction only, so unanswered UDP counts for less")
+            ledger.note(
+                "this looks like a one-sided capture: most sessions were seen in one direction only, so unanswered UDP counts for less"
+            )
         for detector in self._detectors:
             if detector.evicted:
                 ledger.losses[f"rows evicted from the full state of {detector.name}"] += detector.evicted
+        blind: dict[str, list[str]] = {}
+        for detector in self._detectors:
+            if detector.needs and self._filled and not self._can_see(detector):
+                blind.setdefault(detector.needs.lacking, []).append(detector.needs.unchecked)
+        for lacking, unchecked in blind.items():
+            ledger.note(f"no {lacking} in this input: {listed(unchecked, most=len(unchecked))} not checked")
+        if self._allowances:
+            ledger.note(f"allow rules matched {counted(self._allowed, 'record')}")
+
+
+def _covered(allowances: Sequence[Allowance], pane: pl.DataFrame) -> pl.Expr:
+    return pl.any_horizontal(each.covers(pane.columns) for each in allowances)

@@ -14,6 +14,7 @@ IS_PING = ((pl.col("proto") == ICMP) & pl.col("src_port").is_in([8, 13, 17])) | 
 TO_GROUP = within(pl.col("dst_ip"), NO_SINGLE_HOST) | within(pl.col("src_ip"), NO_SINGLE_HOST)
 SECONDS = (pl.col("end") - pl.col("start")).dt.total_microseconds() / 1e6
 LARGE_PACKET = 400  # bytes; more than a probe or an ordinary reply needs
+FULL_PACKET = 1500
 QUIC_PORT = 443
 _RANKS = pl.Series(PORT_RANKS)
 _OPENED = ["S1", "S2", "S3", "SF", "RSTO", "RSTR"]
@@ -28,9 +29,15 @@ def sent(side: str, flags: int) -> pl.Expr:
     return pl.col(f"{side}_flags") & flags != 0
 
 
+def _packets(side: str, spoke: pl.Expr) -> pl.Expr:
+    """Where the input does not count them: the fewest that could be. A side counts as heard unless known not to be."""
+    fewest = (pl.col(f"{side}_bytes") + FULL_PACKET - 1) // FULL_PACKET
+    return pl.coalesce(f"{side}_packets", fewest, spoke.cast(pl.Int64), 1).alias(f"{side}_packets")
+
+
 def _payload(side: str) -> pl.Expr:
     """Where the input counts only IP bytes: what is left after the longest headers that are usual."""
-    headers = pl.col(f"{side}_packets") * pl.when(IS_TCP).then(64).otherwise(28)
+    headers = _packets(side, pl.lit(True)) * pl.when(IS_TCP).then(64).otherwise(28)
     estimate = (pl.col(f"{side}_bytes") - headers).clip(lower_bound=0)
     return pl.coalesce(f"{side}_payload_bytes", estimate, 0).alias(f"{side}_data")
 
@@ -44,7 +51,9 @@ def with_outcomes(flows: pl.DataFrame) -> pl.DataFrame:
     - `to_group`: one end is a broadcast, multicast or unset address.
     """
     flows = flows.with_columns(
-        pl.col("src_packets", "dst_packets", "src_bytes", "dst_bytes").fill_null(0),
+        _packets("src", pl.col("state") != "SHR"),
+        _packets("dst", ~pl.col("state").is_in(["S0", "SH", "RSTOS0"])),
+        pl.col("src_bytes", "dst_bytes").fill_null(0),
         _payload("src"),
         _payload("dst"),
         to_group=TO_GROUP,

@@ -6,10 +6,13 @@ import polars as pl
 
 from redshank.detect.home import HomeNetwork
 from redshank.detect.outcomes import IS_TCP
+from redshank.schema.addresses import ADDRESS
 from redshank.schema.findings import Direction
 from redshank.schema.settings import Settings
 
 _ENOUGH_SESSIONS = 5
+_ENOUGH_SECONDS = 600
+_MOST_KNOCKERS = 5000
 
 
 class Site:
@@ -18,6 +21,14 @@ class Site:
         self.start: datetime | None = None
         self.end: datetime | None = None
         self._sessions = self._one_way_sessions = 0
+        self._exposed_sources = settings.incidents.exposed_sources
+        self._knockers = pl.DataFrame(schema={"src_ip": ADDRESS, "dst_port": pl.UInt16})
+
+    @property
+    def is_exposed(self) -> bool:
+        """Whether many outsiders have knocked on many closed ports, as happens to any address open to the Internet."""
+        sources, ports = self._knockers.select(pl.all().n_unique()).row(0)
+        return bool(min(sources, 2 * ports) >= self._exposed_sources and self.seconds >= _ENOUGH_SECONDS)
 
     @property
     def is_one_sided(self) -> bool:
@@ -36,6 +47,14 @@ class Site:
 
     def observe(self, flows: pl.DataFrame) -> None:
         self.home.observe(flows)
+        if not self.is_exposed:
+            is_knock = ~pl.col("answered") & ~pl.col("stray") & self.home.holds("dst_ip") & ~self.home.holds("src_ip")
+            knocks = flows.lazy().filter(is_knock).select(self._knockers.columns).collect()
+            self._knockers = (
+                pl.concat([self._knockers, knocks])
+                .unique("src_ip", keep="first", maintain_order=True)
+                .tail(_MOST_KNOCKERS)
+            )
         packets = pl.col("src_packets"), pl.col("dst_packets")
         is_session = IS_TCP & (pl.max_horizontal(packets) >= 3) & (pl.col("src_data") + pl.col("dst_data") > 0)
         sessions, one_way, start, end = flows.select(

@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from redshank.schema.findings import Evidence, Kind, Severity
+from redshank.schema.findings import Evidence, Kind
+from redshank.schema.severity import Severity
 
 
 class _Weight(NamedTuple):
@@ -17,6 +18,7 @@ _WEIGHTS: dict[Kind, _Weight] = {
     "port_scan": _Weight("reconnaissance", 0.35, 0.55),
     "host_sweep": _Weight("reconnaissance", 0.3, 0.45),
     "flood": _Weight("disruption", 0.75, 0.8),
+    "signature": _Weight("signature", 0.5, 0.65),
 }
 _SEVERITY_FLOORS: dict[Severity, float] = {"critical": 0.88, "high": 0.6, "medium": 0.3, "low": 0}
 

@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby
 
+from redshank.incidents.background import background_title, is_probing, roll_up
 from redshank.incidents.correlation import correlate
 from redshank.incidents.ranking import score, severity, weight
 from redshank.schema.findings import MOST_PARTIES, Evidence, Incident
@@ -12,12 +14,28 @@ from redshank.schema.settings import IncidentSettings
 
 _MOST_EVIDENCE = 12
 _TITLE_CLAUSES = 5
+_MANY_CULPRITS = 6
+_BACKGROUND = 0.1
 
 
-def build_incidents(evidence: Iterable[Evidence], settings: IncidentSettings) -> list[Incident]:
+def build_incidents(
+    evidence: Iterable[Evidence], settings: IncidentSettings, is_exposed: bool = False
+) -> list[Incident]:
     """Incidents, most urgent first, and after them the leads."""
-    incidents = map(_incident, correlate(evidence, timedelta(hours=settings.link_hours)))
+    groups = correlate(evidence, timedelta(hours=settings.link_hours))
+    groups = [group for group in groups if not all(each.is_context for each in group)]
+    probing = [group for group in groups if is_probing(group) and not all(each.is_weak for each in group)]
+    # Even where single probes go unlogged, so many unrelated culprits show that the network is exposed.
+    if not is_exposed and len({name for group in probing for name in group[0].sources}) < _MANY_CULPRITS:
+        probing = []
+    rolled = set(map(id, probing))
+    incidents = [_incident(group) for group in groups if id(group) not in rolled]
+    incidents += map(_background, roll_up([each for group in probing for each in group]))
     return sorted(incidents, key=lambda each: (each.is_lead, -each.score, each.start, each.id))
+
+
+def _background(day: Sequence[Evidence]) -> Incident:
+    return replace(_incident(day), title=background_title(day), severity=severity(_BACKGROUND), score=_BACKGROUND)
 
 
 def _incident(group: Sequence[Evidence]) -> Incident:

@@ -4,15 +4,16 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from typing import Unpack
 
 import polars as pl
 
 from redshank.pipeline.analysis import find_incidents
 from redshank.pipeline.export import collect_table
-from redshank.pipeline.run import Run
+from redshank.pipeline.run import Run, RunOptions, several, start_run
 from redshank.schema.errors import RedshankError
 from redshank.schema.findings import Evidence, Incident
+from redshank.schema.ledger import NOT_NEEDED
 from redshank.schema.settings import Settings
 from redshank.sources.inputs import Location
 
@@ -21,41 +22,36 @@ Inputs = Location | Iterable[Location]
 
 
 def analyze(
-    *inputs: Inputs,
-    home_net: str | Iterable[str] = (),
-    only: str | Iterable[str] = (),
-    leads: bool = False,
-    settings: Settings | None = None,
+    *inputs: Inputs, only: str | Iterable[str] = (), leads: bool = False, **options: Unpack[RunOptions]
 ) -> list[Incident]:
     """The incidents in some files or folders, most urgent first. The options are those of `redshank analyze`."""
-    settings = settings or Settings()
-    settings = replace(settings, home_networks=_several(home_net) or settings.home_networks)
-    with _running(inputs, settings) as run:
-        return find_incidents(run, _several(only), leads)
+    with _running(inputs, options) as run:
+        return find_incidents(run, several(only), leads)
 
 
-def read_flows(*inputs: Inputs, community_id: bool = False, settings: Settings | None = None) -> pl.DataFrame:
+def read_flows(*inputs: Inputs, community_id: bool = False, **options: Unpack[RunOptions]) -> pl.DataFrame:
     """The flows of some files or folders in order of their start, with the columns of a flow file."""
-    with _running(inputs, settings or Settings()) as run:
+    with _running(inputs, options) as run:
         return collect_table(run, "flows", community_id).sort("start", maintain_order=True)
 
 
-def read_dns(*inputs: Inputs, community_id: bool = False, settings: Settings | None = None) -> pl.DataFrame:
+def read_dns(*inputs: Inputs, community_id: bool = False, **options: Unpack[RunOptions]) -> pl.DataFrame:
     """Every DNS query in some files or folders, in order of time."""
-    with _running(inputs, settings or Settings()) as run:
+    with _running(inputs, options) as run:
         return collect_table(run, "dns", community_id).sort("time", maintain_order=True)
 
 
-def _several(names: str | Iterable[str]) -> tuple[str, ...]:
-    return tuple(names.split(",") if isinstance(names, str) else names)
-
-
 @contextmanager
-def _running(inputs: Iterable[Inputs], settings: Settings) -> Iterator[Run]:
+def _running(inputs: Iterable[Inputs], options: RunOptions) -> Iterator[Run]:
     """What the command line would say in its summary about damaged input becomes a warning."""
     groups = ([each] if isinstance(each, str | os.PathLike) else each for each in inputs)
-    run = Run([location for group in groups for location in group], settings)
+    run = start_run([location for group in groups for location in group], **options)
     yield run
     for account in run.ledger.accounts:
-        for text in account.warnings:
+        bad_lines = [
+            f"{account.skipped[reason]:,} skipped, first at line {lines[0]}: {reason}"
+            for reason, lines in account.first_lines.items()
+            if not reason.startswith(NOT_NEEDED)
+        ]
+        for text in account.warnings + bad_lines:
             warnings.warn(f"{account.name}: {text}", stacklevel=4)

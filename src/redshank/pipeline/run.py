@@ -1,7 +1,11 @@
 """One pass over some inputs."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
 from threading import Event
+from typing import TypedDict, Unpack
 
 import polars as pl
 
@@ -14,6 +18,34 @@ from redshank.schema.tables import CLOCKS, Batch, Table
 from redshank.sources.formats import read_inputs
 from redshank.sources.inputs import Location, find_inputs
 from redshank.sources.reading import Reading
+
+
+class RunOptions(TypedDict, total=False):
+    """What the command line and the Python interface both take."""
+
+    config: Location | None
+    settings: Settings | None
+    home_net: str | Iterable[str] | None
+    since: str | datetime | None
+    until: str | datetime | None
+    netflow: bool
+
+
+def start_run(locations: Iterable[Location], **options: Unpack[RunOptions]) -> "Run":
+    if unknown := options.keys() - RunOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+    settings = options.get("settings") or Settings()
+    if config := options.get("config"):
+        from redshank.schema.settings_file import load_settings
+
+        settings = load_settings(Path(config))
+    settings = replace(settings, home_networks=several(options.get("home_net") or ()) or settings.home_networks)
+    span = Span.parse(options.get("since"), options.get("until"), settings.time_zone)
+    return Run(locations, settings, span, bool(options.get("netflow")))
+
+
+def several(names: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(names.split(",") if isinstance(names, str) else names)
 
 
 class Run:

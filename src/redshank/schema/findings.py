@@ -1,20 +1,20 @@
 """Evidence, which detectors give, and incidents, which users read."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from redshank.schema.addresses import address_text
 from redshank.schema.protocols import ARP, ICMP, ICMPV6, SCTP, TCP, UDP
+from redshank.schema.severity import Severity
 
 Kind: TypeAlias = Literal[
     "port_scan", "host_sweep", "flood", "slow_dos", "password_guessing", "beacon", "dns_tunnel", "generated_domains",
     "exfiltration", "lateral_movement", "arp_spoofing", "malformed", "anomaly", "known_attack", "signature",
 ]  # fmt: skip
-Severity: TypeAlias = Literal["low", "medium", "high", "critical"]
 Direction: TypeAlias = Literal["inbound", "outbound", "internal", "external"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 MOST_PARTIES = 100
 _FILTER_NAMES = {TCP: "tcp", UDP: "udp", ICMP: "icmp", ICMPV6: "icmp6", SCTP: "sctp", ARP: "arp"}
 
@@ -91,6 +91,8 @@ class Evidence:
     action: str
     direction: Direction
     strength: float  # from 0 to 1, with the detector's threshold at 0.5
+    succeeded: bool = False  # whether the attack seems to have got in
+    is_context: bool = False  # of interest only beside other evidence
     example: Endpoints | None = None
     chart: Chart | None = None
 
@@ -117,4 +119,5 @@ class Incident:
     sources: tuple[str, ...]
     targets: tuple[str, ...]
     evidence: tuple[Evidence, ...]
+    names: Mapping[str, str] = field(default_factory=dict)  # of those parties whose names the traffic revealed
     is_lead: bool = False  # too weak to raise, but worth a hunter's time

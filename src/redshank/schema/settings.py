@@ -50,6 +50,19 @@ class FloodSettings:
 @dataclass(frozen=True)
 class IncidentSettings:
     link_hours: float = 12
+    exposed_sources: int = 25
+
+
+@dataclass(frozen=True)
+class AllowRule:
+    address: tuple[str, ...] = ()
+    network: tuple[str, ...] = ()
+    source: tuple[str, ...] = ()
+    target: tuple[str, ...] = ()
+    domain: tuple[str, ...] = ()
+    port: tuple[int, ...] = ()
+    kind: tuple[str, ...] = ()
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,7 @@ class Settings:
     home_networks: tuple[str, ...] = ()
     time_zone: str = "UTC"
     date_order: Literal["auto", "day-first", "month-first"] = "auto"
+    allow: tuple[AllowRule, ...] = ()
     meter: MeterSettings = field(default_factory=MeterSettings)
     windows: WindowSettings = field(default_factory=WindowSettings)
     scans: ScanSettings = field(default_factory=ScanSettings)

@@ -6,13 +6,15 @@ from zoneinfo import ZoneInfo
 
 from redshank.schema.errors import UsageError
 
+_DAWN, _DUSK = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+
 
 @dataclass(frozen=True)
 class Span:
     """From `since`, up to but not including `until`."""
 
-    since: datetime = datetime.min.replace(tzinfo=UTC)
-    until: datetime = datetime.max.replace(tzinfo=UTC)
+    since: datetime = _DAWN
+    until: datetime = _DUSK
 
     @classmethod
     def parse(cls, since: str | datetime | None, until: str | datetime | None, time_zone: str) -> "Span":

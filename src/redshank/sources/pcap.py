@@ -19,12 +19,12 @@ from redshank.sources.reading import Format, Reading
 from redshank.sources.windows import StreamWindow, window_of
 
 
-def read_frames(inputs: Sequence[Input], span: Span) -> Iterator[Frames]:
+def read_frames(inputs: Sequence[Input], span: Span | None = None) -> Iterator[Frames]:
     """The packets of all the captures within the span, in order of time."""
     batches = _merge(inputs)
-    return (
-        (kept for batch in batches if len((kept := _narrow(batch, span, inputs)).frames)) if span.is_narrow else batches
-    )
+    if not (span and span.is_narrow):
+        return batches
+    return (kept for batch in batches if len((kept := _narrow(batch, span, inputs)).frames))
 
 
 def _narrow(batch: Frames, span: Span, inputs: Sequence[Input]) -> Frames:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from redshank.detect.behaviours.load import LoadGauge
-from redshank.detect.detector import Detector, Finding, chart, chart_points, most_active, seconds_of, summarise
+from redshank.detect.detector import Detector, Finding, Need, chart, chart_points, most_active, seconds_of, summarise
 from redshank.detect.site import Site
 from redshank.schema.addresses import address_text
 from redshank.schema.findings import MOST_PARTIES, Evidence, Observation
@@ -21,6 +21,7 @@ _MOST_OF_THE_TIME = 0.8
 
 class Flood(Detector):
     name = "flood"
+    needs = Need(("src_packets", "src_bytes", "state"), "packet counts", "floods")
     grouped_by = "dst_ip"
 
     def __init__(self, settings: Settings, site: Site) -> None:

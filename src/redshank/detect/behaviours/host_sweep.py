@@ -3,7 +3,7 @@
 import polars as pl
 
 from redshank.detect.behaviours.probing import FAILED, Probing, contact_counts, during_probing, highest_climb, step
-from redshank.detect.detector import LEAD_RATIO, Finding, chart, chart_points, summarise
+from redshank.detect.detector import LEAD_RATIO, Finding, Need, chart, chart_points, summarise
 from redshank.detect.outcomes import IS_ARP, IS_PING, IS_TCP, IS_UDP, QUIC_PORT, port_rank
 from redshank.schema.addresses import IPV4, Network, prefix_of
 from redshank.schema.findings import Evidence
@@ -16,6 +16,7 @@ _PEER_TO_PEER_PORTS = [*range(6881, 6890), 6969, 51413]
 
 class HostSweep(Probing):
     name = "host_sweep"
+    needs = Need(("dst_packets", "dst_bytes", "state"), "record of replies", "sweeps")
     series = ("src_ip", "proto", "dst_port")
 
     def concerns(self) -> pl.Expr:

@@ -9,7 +9,18 @@ It is counted per victim in short windows that overlap by half, in three ways:
 
 import polars as pl
 
-from redshank.detect.outcomes import IS_ARP, IS_ICMP, IS_PING, IS_TCP, IS_UDP, LARGE_PACKET, QUIC_PORT, SECONDS, sent
+from redshank.detect.outcomes import (
+    FULL_PACKET,
+    IS_ARP,
+    IS_ICMP,
+    IS_PING,
+    IS_TCP,
+    IS_UDP,
+    LARGE_PACKET,
+    QUIC_PORT,
+    SECONDS,
+    sent,
+)
 from redshank.detect.site import Site
 from redshank.schema.protocols import ACK, SECOND, SYN
 from redshank.schema.settings import FloodSettings
@@ -19,7 +30,6 @@ _TRIES_PER_PORT = 4  # what a scanner or an unlucky client sends
 _SYN_RETRIES = 8
 _PING_WEIGHT = 5
 _BEYOND_DOUBT = 100  # times the limit
-_FULL_PACKET = 1500
 _SHORTEST_BURST = 2  # seconds
 _IN_WINDOW = pl.col("packets") * pl.col("share")
 _IS_LARGE = pl.col("bytes") >= LARGE_PACKET * pl.col("packets")
@@ -111,6 +121,4 @@ class LoadGauge:
             .otherwise(limits.burst_packets_per_second)
         )
         is_probe = (pl.col("packets") <= _TRIES_PER_PORT) & ~_IS_LARGE
-        return (
-            pl.max_horizontal("packets", pl.col("bytes") / _FULL_PACKET) * pl.col("share") * ~is_probe / limit
-        ).sum()
+        return (pl.max_horizontal("packets", pl.col("bytes") / FULL_PACKET) * pl.col("share") * ~is_probe / limit).sum()

@@ -3,7 +3,7 @@
 import polars as pl
 
 from redshank.detect.behaviours.probing import FAILED, Probing, contact_counts, during_probing, highest_climb, step
-from redshank.detect.detector import LEAD_RATIO, Finding, chart, chart_points, hosts_phrase, summarise
+from redshank.detect.detector import LEAD_RATIO, Finding, Need, chart, chart_points, hosts_phrase, summarise
 from redshank.detect.outcomes import IS_TCP, IS_UDP, port_rank
 from redshank.schema.findings import Evidence
 from redshank.schema.protocols import ACK, FIN, PROTOCOL_NAMES, PSH, SCTP, SERVICE_PORT, SYN, URG
@@ -15,6 +15,7 @@ _STYLES = {0: "NULL", FIN: "FIN", ACK: "ACK", FIN | ACK: "FIN-ACK", FIN | PSH | 
 
 class PortScan(Probing):
     name = "port_scan"
+    needs = Need(("dst_port",), "ports", "port scans")
     series = ("src_ip", "dst_ip", "proto")
 
     def concerns(self) -> pl.Expr:

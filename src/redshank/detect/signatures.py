@@ -1,0 +1,60 @@
+"""Turns another tool's alerts into evidence."""
+
+from datetime import datetime
+
+import polars as pl
+
+from redshank.detect.detector import LEAD_RATIO, Detector, Finding, hosts_phrase, seconds_of, summarise
+from redshank.detect.site import Site
+from redshank.schema.findings import Evidence
+from redshank.schema.settings import Settings
+from redshank.schema.tables import swap_sides
+from redshank.schema.wording import counted, duration
+
+_RATIO_BY_SEVERITY = {1: 9.0, 2: 2.0}
+_CROWD = 10
+_CONTEXT_STRENGTH = 0.1
+
+
+class Signatures(Detector):
+    name = "signature"
+    table = "alerts"
+
+    def __init__(self, settings: Settings, site: Site) -> None:
+        super().__init__(settings, site)
+        rule = pl.min("signature", "category", "severity", "is_informational", "src_port"), pl.first("techniques")
+        self._alerts = self.tally(("signature_id", "src_ip", "dst_ip", "proto", "dst_port"), pl.sum("alerts"), *rule)
+
+    def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
+        is_reversed = pl.col("blames_dst").fill_null(False)
+        pane = pl.concat([pane.filter(~is_reversed), swap_sides(pane.filter(is_reversed))])
+        alerts = self._alerts.add(pane.with_columns(start="time", end="time", alerts=pl.lit(1, pl.Int64)), now)
+        alerts = alerts.join(pane, on="signature_id", how="semi", nulls_equal=True)
+        # A rule that a crowd of outsiders sets off, such as a reputation list, is one finding.
+        is_outside = ~self.site.home.holds("src_ip")
+        is_crowd = is_outside & (pl.col("src_ip").filter(is_outside).n_unique().over("signature_id") >= _CROWD)
+        ratio = pl.col("severity").replace_strict(_RATIO_BY_SEVERITY, default=1.0)
+        return (
+            alerts.group_by("signature_id", culprit=pl.when(~is_crowd).then("src_ip"))
+            .agg(
+                *summarise("alerts"),
+                pl.sum("alerts"),
+                pl.min("signature", "category", "severity", "is_informational"),
+                pl.first("techniques"),
+            )
+            .with_columns(ratio=pl.when("is_informational").then(LEAD_RATIO).otherwise(ratio), src_ip="culprit")
+        )
+
+    def explain(self, finding: Finding) -> Evidence:
+        rule = finding["signature"] or f"rule {finding['signature_id']}"
+        lasting = f" in {duration(seconds_of(finding))}" if finding["alerts"] > 1 else ""
+        return self.evidence(
+            finding,
+            subject=f"{finding['signature_id']} {finding['culprit']}",
+            action=f'set off "{rule}" towards {hosts_phrase(finding)}',
+            summary=f'{counted(finding["alerts"], "alert")}{lasting} of "{rule}" (rule {finding["signature_id"]}'
+            + (f", {finding['category']})" if finding["category"] else ")"),
+            techniques=tuple(finding["techniques"] or ()),
+            observations=(self.count("alerts", finding["alerts"], "alerts"),),
+            **{"strength": _CONTEXT_STRENGTH, "is_context": True} if finding["is_informational"] else {},
+        )

@@ -1,0 +1,72 @@
+"""Rolls the Internet's constant probing of an exposed network into one low incident a day."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from itertools import groupby
+
+from redshank.schema.findings import MOST_PARTIES, Evidence, Kind, Observation, Traffic
+from redshank.schema.wording import counted, listed
+
+_DEEDS: dict[Kind, str] = {
+    "port_scan": "scanned ports",
+    "host_sweep": "swept addresses",
+    "password_guessing": "guessed passwords in vain",
+    "malformed": "sent malformed packets",
+    "signature": "set off signatures",
+}
+_SEVERE_SIGNATURE = 0.85
+_FILTER_HOSTS = 8
+
+
+def is_probing(group: Sequence[Evidence]) -> bool:
+    """Whether outsiders only tried the door, and got nowhere."""
+    return all(
+        each.direction == "inbound"
+        and each.kind in _DEEDS
+        and not each.succeeded
+        and not (each.kind == "signature" and each.strength > _SEVERE_SIGNATURE and each.source_count == 1)
+        for each in group
+    )
+
+
+def roll_up(evidence: Sequence[Evidence]) -> Iterator[list[Evidence]]:
+    """For each 24 hours, one piece of evidence of each kind."""
+    ordered = sorted((each for each in evidence if not each.is_weak), key=lambda each: each.start)
+    for _, day in groupby(ordered, key=lambda each: (each.start - ordered[0].start) // timedelta(days=1)):
+        kinds: dict[Kind, list[Evidence]] = {}
+        for each in day:
+            kinds.setdefault(each.kind, []).append(each)
+        yield [_merge(same_kind) for same_kind in kinds.values()]
+
+
+def _merge(evidence: list[Evidence]) -> Evidence:
+    if len(evidence) == 1:
+        return evidence[0]
+    ranked = sorted(evidence, key=lambda each: -each.strength)
+    sources = list(dict.fromkeys(name for each in ranked for name in each.sources))
+    targets = list(dict.fromkeys(name for each in ranked for name in each.targets))
+    source_count = max(len(sources), *(each.source_count for each in evidence))
+    top, actor = ranked[0], counted(source_count, "address")
+    hosts = tuple(dict.fromkeys(host for each in ranked for host in each.traffic.hosts))
+    return replace(
+        top,
+        sources=tuple(sources[:MOST_PARTIES]),
+        targets=tuple(targets[:MOST_PARTIES]),
+        source_count=source_count,
+        target_count=max(len(targets), *(each.target_count for each in evidence)),
+        start=evidence[0].start,
+        end=max(each.end for each in evidence),
+        subject="background",
+        actor=actor,
+        action=_DEEDS[top.kind],
+        summary=f"{actor} {_DEEDS[top.kind]} ({listed(sources, source_count)}). The most, from {top.actor}: {top.summary}",
+        observations=(Observation("sources", source_count, "addresses"), *top.observations),
+        traffic=Traffic(hosts[:_FILTER_HOSTS]),
+    )
+
+
+def background_title(day: Sequence[Evidence]) -> str:
+    targets = list(dict.fromkeys(name for each in day for name in each.targets))
+    deeds = [f"{counted(each.source_count, 'address')} {_DEEDS[each.kind]}" for each in day]
+    return f"Background probing from the Internet of {listed(targets, most=2)}: {listed(deeds, most=len(deeds))}"
