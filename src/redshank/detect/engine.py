@@ -83,7 +83,7 @@ class Engine:
             ledger.home = str(self.site.home)
         if self.site.is_one_sided:
             ledger.note(
-                "this looks like a one-sided capture: most sessions were seen in one direction only, so unanswered UDP counts for less"
+                "this input is one-sided (most sessions show one direction only): unanswered UDP counts for less"
             )
         for detector in self._detectors:
             if detector.evicted:

@@ -60,7 +60,7 @@ def _merge(evidence: list[Evidence]) -> Evidence:
         subject="background",
         actor=actor,
         action=_DEEDS[top.kind],
-        summary=f"{actor} {_DEEDS[top.kind]} ({listed(sources, source_count)}). The most, from {top.actor}: {top.summary}",
+        summary=f"from {listed(sources, source_count)}. The most, from {top.actor}: {top.summary}",
         observations=(Observation("sources", source_count, "addresses"), *top.observations),
         traffic=Traffic(hosts[:_FILTER_HOSTS]),
     )
