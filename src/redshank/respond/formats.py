@@ -6,9 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
+from redshank.respond.cef import cef_line
+from redshank.respond.ecs import ecs_line
+from redshank.respond.eve import eve_line
 from redshank.respond.files import replacing
 from redshank.respond.json_lines import json_line
+from redshank.respond.ocsf import ocsf_line
 from redshank.schema.findings import Incident
+
+_LINE_FORMATS = {"json": json_line, "eve": eve_line, "ecs": ecs_line, "ocsf": ocsf_line, "cef": cef_line}
 
 
 def write_incidents(incidents: Sequence[Incident], format_name: str, path: Path | None) -> None:
@@ -27,4 +33,4 @@ def _write(incidents: Sequence[Incident], format_name: str, stream: TextIO) -> N
 
         print_incidents(incidents, stream)
     else:
-        stream.writelines(f"{json_line(incident)}\n" for incident in incidents)
+        stream.writelines(f"{_LINE_FORMATS[format_name](incident)}\n" for incident in incidents)

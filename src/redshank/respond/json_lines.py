@@ -16,13 +16,13 @@ _EVIDENCE_FIELDS = (
 
 def json_line(incident: Incident) -> str:
     record = {name: getattr(incident, name) for name in _INCIDENT_FIELDS}
-    return json.dumps(record | {"evidence": [_evidence(each) for each in incident.evidence]}, default=timestamp)
+    return json.dumps(record | {"evidence": [evidence_record(each) for each in incident.evidence]}, default=timestamp)
 
 
 def timestamp(time: datetime) -> str:
     return f"{time:%Y-%m-%dT%H:%M:%S.%f}Z"
 
 
-def _evidence(evidence: Evidence) -> dict[str, Any]:
+def evidence_record(evidence: Evidence) -> dict[str, Any]:
     record = {name: getattr(evidence, name) for name in _EVIDENCE_FIELDS}
     return record | {"strength": round(evidence.strength, 3), "observations": list(map(asdict, evidence.observations))}
