@@ -10,7 +10,7 @@ from redshank.respond.report.scales import TimeScale, ValueScale
 from redshank.schema.findings import Evidence, Incident, Observation
 from redshank.schema.ledger import Ledger
 
-_THINNEST_BAR, _WIDEST_BAR = 0.3, 3.0
+_THINNEST_BAR, _WIDEST_BAR = 1.2, 4.0
 
 
 class Plot(NamedTuple):
