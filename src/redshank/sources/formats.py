@@ -5,13 +5,22 @@ from collections.abc import Iterator, Sequence
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import NOT_NEEDED, Account
 from redshank.schema.tables import Batch
-from redshank.sources import pcap
+from redshank.sources import argus, aws_vpc, cicflowmeter, eve, flow_files, nfdump, pcap, zeek
 from redshank.sources.inputs import Input
 from redshank.sources.merging import merge_streams
+from redshank.sources.netflow import reader as netflow
 from redshank.sources.reading import Format, Reading
 
 FORMATS = (
     pcap.FORMAT,
+    eve.FORMAT,
+    zeek.FORMAT,
+    netflow.FORMAT,
+    flow_files.FORMAT,
+    nfdump.FORMAT,
+    argus.FORMAT,
+    cicflowmeter.FORMAT,
+    aws_vpc.FORMAT,
 )  # fmt: skip
 
 

@@ -157,6 +157,7 @@ def _flows(records: pl.DataFrame) -> pl.DataFrame:
         for name in ("ip", "port", "spoke", *_COUNTS)
     )
     state = connection_state(*(pl.col(f"{side}_{name}") for name in ("flags", "spoke") for side in SIDES))
+    state = pl.when(pl.coalesce("src_packets", "src_bytes").is_not_null()).then(state)
     return flows.with_columns(state, *(pl.when(_IS_TCP).then(pl.col(f"{side}_flags")) for side in SIDES))
 
 
@@ -164,12 +165,12 @@ def _sum_sides(records: pl.DataFrame) -> pl.DataFrame:
     """One row a flow, with `src` for now the sender of its connection's first record."""
     opens, serves = _changes(records["connection"].to_numpy()), records["serves"].to_numpy()
     firsts, leaders = np.flatnonzero(_changes(records["flow"].to_numpy())), _first_of_run(opens)
-    forward = serves == serves[leaders]
+    forward, has_packets = serves == serves[leaders], records["src_packets"].ne_missing(0).to_numpy()
     columns = {"piece": records["piece"].gather(firsts), "start": records["start"].gather(firsts)}
     ends = np.maximum.reduceat(records["end"].to_physical().to_numpy(), firsts)
     columns["end"] = pl.Series(ends).cast(records["end"].dtype)
     for side, sent in zip(SIDES, (forward, ~forward), strict=True):
-        columns[f"{side}_spoke"] = pl.Series(np.logical_or.reduceat(sent, firsts))
+        columns[f"{side}_spoke"] = pl.Series(np.logical_or.reduceat(sent & has_packets, firsts))
         for name in _COUNTS:
             values = records[f"src_{name}"]
             own = values.fill_null(0).to_numpy() * sent

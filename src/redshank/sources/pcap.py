@@ -15,6 +15,7 @@ from redshank.schema.tables import Batch
 from redshank.sources.ahead import ahead
 from redshank.sources.inputs import Input
 from redshank.sources.interleave import interleave
+from redshank.sources.netflow.reader import Datagrams, captured_datagrams, noting_exports, read_exports
 from redshank.sources.reading import Format, Reading
 from redshank.sources.windows import StreamWindow, window_of
 
@@ -65,9 +66,16 @@ def _join(parts: list[tuple[Frames, slice]], order: Array | None) -> Frames:
 
 
 def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
+    if reading.netflow:
+        return read_exports([(_first_time(each), each.account, _datagrams(each, reading)) for each in inputs], reading)
     settings = reading.settings.meter
     packets = decode(read_frames(inputs, reading.span), [source.account for source in inputs], settings)
-    return Meter(settings, reading.ledger, reading.details).run(ahead(packets))
+    return Meter(settings, reading.ledger, reading.details).run(ahead(noting_exports(packets, reading.ledger)))
+
+
+def _datagrams(source: Input, reading: Reading) -> Datagrams:
+    """The span is not applied to these packets, as a flow is reported after it ends."""
+    return captured_datagrams(decode(_merge([source]), [source.account], reading.settings.meter), source.account)
 
 
 FORMAT = Format(capture_format, _read)
