@@ -1,0 +1,154 @@
+"""Tables in delimited text, as a program wrote them or as a spreadsheet saved them again. Cells come out as text."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import polars as pl
+
+from redshank.schema.errors import FileError
+from redshank.schema.ledger import NOT_NEEDED, Account
+from redshank.sources.inputs import Input
+from redshank.sources.text.lines import line_blocks
+from redshank.sources.text.numbers import decimal_mark
+from redshank.sources.text.records import skip_rows
+
+SEPARATORS = ",\t;|"
+_TOP_LINES = 20  # titles and export details may come before the table
+_SAMPLE_LINES = 100
+_LONGEST_LINE = 1 << 14
+_LINE, _TEXT, _CELLS = pl.col("line"), pl.col("text"), pl.col("cells")
+
+Spellings: TypeAlias = Mapping[str, Sequence[str]]
+"""For each column wanted, the headings that it may have, as `heading_key` gives them. The first that is found wins."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    headings: tuple[str, ...]  # as `heading_key` gives them
+    first_line: int  # of the rows, numbered from 1
+    decimal_mark: str | None = None  # None where the top of the file does not show it
+
+    def places(self, columns: Spellings) -> dict[str, int]:
+        """Where those of the columns are that the table has."""
+        found = {name: [key for key in keys if key in self.headings] for name, keys in columns.items()}
+        return {name: self.headings.index(keys[0]) for name, keys in found.items() if keys}
+
+    def require(self, columns: Spellings, names: Sequence[str], account: Account) -> None:
+        places = self.places(columns)
+        if missing := [columns[name][0] for name in names if name not in places]:
+            raise FileError(account.name, f"the header lacks these columns: {', '.join(missing)}")
+
+
+def heading_key(heading: str) -> str:
+    """Only a heading's letters and digits, in lower case, so that `Src IP` is `src_ip`."""
+    return re.sub(r"[\W_]", "", heading.lower())
+
+
+def find_header(head: bytes, is_header: Callable[[set[str]], bool], separators: str = SEPARATORS) -> Layout | None:
+    """The layout of a table, if the heading keys of a line near the top satisfy `is_header`."""
+    for number, separator, cells in _top_rows(head, separators):
+        if is_header(set(headings := [heading_key(cell) for cell in cells])):
+            return _layout(head, separator, headings, number + 1)
+    return None
+
+
+def find_first_row(
+    head: bytes, headings: Sequence[str], is_row: Callable[[list[str]], bool], separators: str = SEPARATORS
+) -> Layout | None:
+    """The layout of a table without a header, if a line near the top has a cell for each heading and is a row.
+
+    Lines above that one are read too: with no header to end a title, they may be damaged rows.
+    """
+    for _, separator, cells in _top_rows(head, separators):
+        if len(cells) >= len(headings) and is_row(cells):
+            return _layout(head, separator, [*headings, *[""] * (len(cells) - len(headings))], 1)
+    return None
+
+
+def read_rows(
+    source: Input, layout: Layout, columns: Spellings, footer: str | None = None, spills: bool = False
+) -> Iterator[pl.DataFrame]:
+    """Those of the columns that the table has, as trimmed text or null, and each row's `line`.
+
+    Rows are counted as read, and those of the wrong width as skipped. Empty rows, and lines that match the pattern
+    `footer`, are no rows. `spills` allows more cells than headings, where a last column holds unquoted separators.
+    """
+    if b"\r" in source.head.rstrip() and b"\n" not in source.head.rstrip():
+        raise FileError(source.account.name, "its lines end in a bare carriage return; save it with LF or CRLF")
+    places = layout.places(columns)
+    source.account.unit = "rows"
+    for block in line_blocks(source):
+        lines = block.texts().filter(layout.first_line <= _LINE, _TEXT.str.contains(r"[^\s,;|\"`]"))
+        if footer:
+            lines = lines.filter(~_TEXT.str.contains(footer))
+        source.account.read += len(lines)
+        if len(lines) and len(rows := _cut(lines, layout, places, spills, source.account)):
+            yield rows
+
+
+def _top_lines(head: bytes, count: int) -> list[str]:
+    return [
+        line[:_LONGEST_LINE].decode("utf-8-sig", "replace").partition("\r")[0]
+        for line in head.split(b"\n", count)[:count]
+    ]
+
+
+def _split(line: str, separator: str) -> list[str]:
+    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _top_rows(head: bytes, separators: str) -> Iterator[tuple[int, str, list[str]]]:
+    for number, line in enumerate(_top_lines(head, _TOP_LINES), 1):
+        if not line.startswith(("{", "[")):  # JSON has commas and names too
+            yield from ((number, mark, _split(line, mark)) for mark in separators if mark in line)
+
+
+def _layout(head: bytes, separator: str, headings: Sequence[str], first_line: int) -> Layout:
+    cells = (cell for line in _top_lines(head, _SAMPLE_LINES)[first_line - 1 :] for cell in _split(line, separator))
+    return Layout(separator, tuple(headings), first_line, decimal_mark(cells) or ("." if separator in ", " else None))
+
+
+def _cut(lines: pl.DataFrame, layout: Layout, places: dict[str, int], spills: bool, account: Account) -> pl.DataFrame:
+    is_quoted = bool(lines["text"].str.contains('"', literal=True).any())
+    width = len(layout.headings)
+    is_overlong = _CELLS.list.slice(width).list.join("").str.contains(r'[^\s"]') & (not spills)
+    rows = (
+        lines.lazy()
+        .select(_LINE, cells=_cells(layout.separator, is_quoted))
+        .select(
+            _LINE,
+            *(_cell(place, is_quoted).alias(name) for name, place in places.items()),
+            _misfit=(_CELLS.list.len() < width) | is_overlong,
+        )
+        .collect()
+    )
+    name, place = next(iter(places.items()))
+    is_header = pl.col(name).str.contains("(?i)^[\\W_]*" + "[\\W_]*".join(layout.headings[place]) + "[\\W_]*$")
+    faults = {NOT_NEEDED + "a repeated header": is_header, f"not {width} fields": pl.col("_misfit")}
+    return skip_rows(rows, faults, account).drop("_misfit")
+
+
+def _cells(separator: str, is_quoted: bool) -> pl.Expr:
+    """Each line is split by itself, so that a stray quote cannot swallow the lines that follow."""
+    if separator == " ":
+        return _TEXT.str.strip_chars().str.replace_all("  +", " ").str.split(" ")
+    if not is_quoted:
+        return _TEXT.str.split(separator)
+    mark = re.escape(separator)
+    cell = f'( *"(?:[^"]|"")*" *|[^{mark}]*){mark}'
+    return (_TEXT + separator).str.replace_all(cell, "$1\n").str.strip_suffix("\n").str.split("\n")
+
+
+def _cell(place: int, is_quoted: bool) -> pl.Expr:
+    cell = _CELLS.list.get(place, null_on_oob=True).str.strip_chars()
+    if is_quoted:
+        inside = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+        cell = pl.when(cell.str.starts_with('"')).then(inside.str.strip_chars()).otherwise(cell)
+    return pl.when(cell != "").then(cell)
