@@ -66,6 +66,13 @@ def test_two_way_records_and_dotted_icmp(tmp_path):
     assert rows.rows() == [(40000, 80, 40, None, None), (3, 13, 0, None, "OTH")]
 
 
+def test_flags_are_letters_or_hexadecimal(tmp_path):
+    row = "2024-05-01 10:00:00,10.0.0.1,10.0.0.2,40000,{},6.0,{}\n"
+    text = "ts,sa,da,sp,dp,pr,flg\n" + row.format(1, "....S.") + row.format(2, "0xc2") + row.format(3, "#REF!")
+    rows, account, _ = read_text(tmp_path, text)
+    assert (sorted(rows["src_flags"]), account.first_lines) == ([0x02, 0xC2], {"unreadable src_flags": [4]})
+
+
 @pytest.mark.parametrize("text", ["[\nNo matching flows\n]\n", "ts,te,td,sa,da,sp,dp,pr\nNo matching flows\nSummary\n"])
 def test_an_empty_result_has_no_records(tmp_path, text):
     rows, account, _ = read_text(tmp_path, text)

@@ -14,11 +14,11 @@ from redshank.sources.merging import each_file
 from redshank.sources.reading import Format, Reading
 from redshank.sources.text.cells import Parser, parse_cells, spelled
 from redshank.sources.text.delimited import Layout, find_header, read_rows
-from redshank.sources.text.flow_cells import end_after, flag_letters, with_columns_for
+from redshank.sources.text.flow_cells import end_after, flag_letters, protocol_cell, with_columns_for
 from redshank.sources.text.numbers import Numbers
 from redshank.sources.text.records import finish_flows, skip_rows
 from redshank.sources.text.times import Clock
-from redshank.sources.text.values import by_distinct, icmp_dst_port, look_up, protocol_number
+from redshank.sources.text.values import by_distinct, icmp_dst_port, look_up
 
 _COLUMNS = {
     "start": ["starttime", "stime"],
@@ -79,7 +79,7 @@ def _ends_in_payload(layout: Layout) -> bool:
 
 
 def _protocol(name: pl.Expr) -> pl.Expr:
-    return protocol_number(name.str.to_lowercase().replace(_OWN_PROTOCOL_NAMES))
+    return protocol_cell(name.str.to_lowercase().replace(_OWN_PROTOCOL_NAMES))
 
 
 def _ports(cells: pl.Series, numbers: Numbers) -> pl.Series:

@@ -14,13 +14,12 @@ from redshank.sources.inputs import Input
 from redshank.sources.joining import join_directions
 from redshank.sources.merging import each_file
 from redshank.sources.reading import Format, Reading
-from redshank.sources.text.cells import Parser, parse_cells, spelled
+from redshank.sources.text.cells import Parser, parse_cells
 from redshank.sources.text.delimited import SEPARATORS, Layout, find_first_row, find_header, read_rows
-from redshank.sources.text.flow_cells import with_columns_for
+from redshank.sources.text.flow_cells import parse_protocols, with_columns_for
 from redshank.sources.text.numbers import Numbers
 from redshank.sources.text.records import finish_flows, skip_rows
 from redshank.sources.text.times import Clock
-from redshank.sources.text.values import protocol_number
 
 _COLUMNS = {
     "start": ["start"],
@@ -80,7 +79,7 @@ def _read_file(source: Input, reading: Reading) -> Iterator[Batch]:
     numbers = Numbers(layout.decimal_mark)
     parsers: dict[str, Parser] = {
         **{name: Clock(reading, account, numbers) for name in ("start", "end")},
-        "proto": spelled(protocol_number),
+        "proto": parse_protocols,
         **{name: numbers.count for name in _COLUMNS if name.endswith(("port", "packets", "bytes", "flags"))},
     }
     for rows in read_rows(source, layout, _COLUMNS):

@@ -12,13 +12,13 @@ from redshank.schema.tables import SIDES, Batch
 from redshank.sources.inputs import Input
 from redshank.sources.merging import each_file
 from redshank.sources.reading import Format, Reading
-from redshank.sources.text.cells import Parser, parse_cells, spelled
+from redshank.sources.text.cells import Parser, parse_cells
 from redshank.sources.text.delimited import Layout, find_header, read_rows
-from redshank.sources.text.flow_cells import end_after, with_columns_for
+from redshank.sources.text.flow_cells import end_after, parse_protocols, with_columns_for
 from redshank.sources.text.numbers import Numbers
 from redshank.sources.text.records import finish_flows, skip_rows
 from redshank.sources.text.times import Clock
-from redshank.sources.text.values import icmp_dst_port, protocol_number
+from redshank.sources.text.values import icmp_dst_port
 
 
 def _side_columns(side: str, way: str) -> dict[str, list[str]]:
@@ -60,7 +60,7 @@ def _read(source: Input, reading: Reading) -> Iterator[Batch]:
     layout.require(_COLUMNS, ["start", "proto"], account)
     numbers = Numbers(layout.decimal_mark)
     parsers: dict[str, Parser] = {
-        "proto": spelled(protocol_number),
+        "proto": parse_protocols,
         "start": Clock(reading, account, numbers, usual_order="day-first", drops_pm=True),
         "duration": numbers.whole,
         **{name: numbers.count for name in _COLUMNS if name.endswith(("port", "packets", "payload_bytes"))},

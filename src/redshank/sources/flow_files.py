@@ -16,12 +16,13 @@ from redshank.sources.merging import each_file
 from redshank.sources.reading import Format, Reading
 from redshank.sources.text.cells import Parser, parse_cells, spelled
 from redshank.sources.text.delimited import Layout, find_header, heading_key, read_rows
+from redshank.sources.text.flow_cells import parse_protocols
 from redshank.sources.text.json_lines import read_json_lines
 from redshank.sources.text.lines import first_lines, line_blocks
 from redshank.sources.text.numbers import Numbers
 from redshank.sources.text.records import finish_flows, finish_queries
 from redshank.sources.text.times import Clock
-from redshank.sources.text.values import look_up, protocol_number
+from redshank.sources.text.values import look_up
 
 _PARQUET = b"PAR1"
 _PARQUET_ROWS = 1 << 17
@@ -141,7 +142,7 @@ def _parser(name: str, kind: pl.DataType, numbers: Numbers, account: Account, re
     if kind == TIME:
         return Clock(reading, account, numbers)
     if name == "proto":
-        return spelled(protocol_number)
+        return parse_protocols
     if isinstance(kind, pl.Enum):
         words: dict[str, object] = {word.lower(): word for word in kind.categories}
     elif kind == pl.Boolean:

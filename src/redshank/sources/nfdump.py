@@ -14,12 +14,11 @@ from redshank.sources.merging import each_file
 from redshank.sources.reading import Format, Reading
 from redshank.sources.text.cells import Parser, parse_cells, spelled
 from redshank.sources.text.delimited import Layout, find_first_row, find_header, read_rows
-from redshank.sources.text.flow_cells import end_after, flag_letters, with_columns_for
+from redshank.sources.text.flow_cells import end_after, flag_letters, parse_protocols, with_columns_for
 from redshank.sources.text.json_array import read_flat_objects
 from redshank.sources.text.numbers import Numbers
 from redshank.sources.text.records import finish_flows
 from redshank.sources.text.times import Clock
-from redshank.sources.text.values import protocol_number
 
 _COLUMNS = {
     "start": ["ts", "firstseen"],
@@ -54,10 +53,8 @@ _FIELDS = {
 _LONG_LAYOUT = ["ts", "te", "td", "sa", "da", "sp", "dp", "pr", "flg", "fwd", "stos", "ipkt", "ibyt", "opkt", "obyt"]
 _SHORT_LAYOUT = ["firstseen", "duration", "pr", "sa", "sp", "da", "dp", "packets", "bytes", "flows"]
 _ADDRESS = r"(\d+\.){3}\d+|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*"
-_LONG_ROW = re.compile(
-    rf"(?i).*:\d\d.*\|.*:\d\d.*\|[\d., ]+(\|({_ADDRESS})){{2}}(\|[\d.,]+){{2}}\|[^|]+\|[.A-Z]{{6,8}}"
-)
-_SHORT_ROW = re.compile(rf"(?i).*:\d\d[^|]*\|[\d., ]+\|\w+(\|({_ADDRESS})\|[\d.,]+){{2}}(\|[\d., ]+){{3}}")
+_LONG_ROW = re.compile(rf"(?i).*:\d\d.*\|.*:\d\d.*\|\d[^|]*(\|({_ADDRESS})){{2}}(\|\d[^|]*){{2}}\|[^|]+\|[.\w]{{4,8}}")
+_SHORT_ROW = re.compile(rf"(?i).*:\d\d[^|]*\|\d[^|]*\|[^|]+(\|({_ADDRESS})\|\d[^|]*){{2}}(\|\d[^|]*){{3}}")
 _FOOTER = r'(?i)^\W*(summary|no matching flows|flows\W+bytes\W.*|([\d.]+[",;|\s]+){5}[\d.]+)\W*$'
 _PROTO = pl.col("proto")
 
@@ -95,11 +92,11 @@ def _read_file(source: Input, reading: Reading) -> Iterator[Batch]:
     parsers: dict[str, Parser] = {
         **{name: Clock(reading, account, numbers) for name in ("start", "end")},
         "duration": numbers.amount,
-        "src_flags": spelled(flag_letters),
+        "src_flags": spelled(_flags),
         **{name: numbers.count for name in _COLUMNS if name.endswith(("port", "packets", "bytes"))},
     }
     for rows in tables:
-        rows = parse_cells(with_columns_for(rows, _COLUMNS), {"proto": spelled(protocol_number)}, account)
+        rows = parse_cells(with_columns_for(rows, _COLUMNS), {"proto": parse_protocols}, account)
         # The duration has the milliseconds that the end may lack.
         rows = rows.with_columns(*_dotted_icmp(), end=pl.when(pl.col("duration").is_null()).then("end"))
         rows = parse_cells(rows, parsers, account).with_columns(pl.coalesce("end", end_after(pl.col("duration"))))
@@ -111,6 +108,12 @@ def _json_rows(source: Input, reading: Reading) -> Iterator[pl.DataFrame]:
         if (rows["sampled"] == "1").any():
             reading.ledger.note("some flows were sampled; their counts are nfdump's estimates, not scaled again")
         yield rows.select("line", **{name: pl.coalesce(fields) for name, fields in _FIELDS.items()})
+
+
+def _flags(cell: pl.Expr) -> pl.Expr:
+    """Older versions turn to hexadecimal when an ECN bit is set."""
+    bits = cell.str.extract("(?i)^0x *(.+)").str.to_integer(base=16, strict=False).cast(pl.UInt8, strict=False)
+    return pl.coalesce(bits, flag_letters(cell))
 
 
 def _dotted_icmp() -> list[pl.Expr]:

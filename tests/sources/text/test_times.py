@@ -37,7 +37,12 @@ def test_spellings_of_one_time(cell):
 
 def test_what_is_no_time_is_null():
     assert clock()("2024-02-30 10:00:00", "2024-01-01 25:00:00", "2024-01-01", "noon") == [None] * 4
-    assert clock()("45366.54") == clock()(None) == [None]
+    assert clock()("-5") == clock()(None) == [None]
+
+
+def test_a_spreadsheets_count_of_days_is_not_taken_for_seconds():
+    with pytest.raises(AmbiguousCellError, match="may count days"):
+        clock()("45366.54", "45366.55")
 
 
 def test_midnight_and_noon_on_a_twelve_hour_clock():

@@ -36,4 +36,4 @@ def parse_cells(rows: pl.DataFrame, parsers: Mapping[str, Parser], account: Acco
 
 def spelled(parse: Callable[[pl.Expr], pl.Expr]) -> Parser:
     """A parser from an expression, for a column with few distinct cells."""
-    return lambda cells: by_distinct(cells, value=parse).to_series()
+    return lambda cells: by_distinct(cells, value=lambda cell: parse(cell.str.strip_chars())).to_series()

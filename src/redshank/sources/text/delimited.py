@@ -19,7 +19,7 @@ SEPARATORS = ",\t;|"
 _TOP_LINES = 20  # titles and export details may come before the table
 _SAMPLE_LINES = 100
 _LONGEST_LINE = 1 << 14
-_LINE, _TEXT, _CELLS = pl.col("line"), pl.col("text"), pl.col("cells")
+_LINE, _TEXT = pl.col("line"), pl.col("text")
 
 Spellings: TypeAlias = Mapping[str, Sequence[str]]
 """For each column wanted, the headings that it may have, as `heading_key` gives them. The first that is found wins."""
@@ -116,38 +116,43 @@ def _layout(head: bytes, separator: str, headings: Sequence[str], first_line: in
 
 
 def _cut(lines: pl.DataFrame, layout: Layout, places: dict[str, int], spills: bool, account: Account) -> pl.DataFrame:
-    is_quoted = bool(lines["text"].str.contains('"', literal=True).any())
-    width = len(layout.headings)
-    is_overlong = _CELLS.list.slice(width).list.join("").str.contains(r'[^\s"]') & (not spills)
-    rows = (
-        lines.lazy()
-        .select(_LINE, cells=_cells(layout.separator, is_quoted))
-        .select(
-            _LINE,
-            *(_cell(place, is_quoted).alias(name) for name, place in places.items()),
-            _misfit=(_CELLS.list.len() < width) | is_overlong,
-        )
-        .collect()
-    )
-    name, place = next(iter(places.items()))
-    is_header = pl.col(name).str.contains("(?i)^[\\W_]*" + "[\\W_]*".join(layout.headings[place]) + "[\\W_]*$")
-    faults = {NOT_NEEDED + "a repeated header": is_header, f"not {width} fields": pl.col("_misfit")}
-    return skip_rows(rows, faults, account).drop("_misfit")
-
-
-def _cells(separator: str, is_quoted: bool) -> pl.Expr:
     """Each line is split by itself, so that a stray quote cannot swallow the lines that follow."""
+    is_quoted = bool(lines["text"].str.contains('"', literal=True).any())
+    texts, mark = _unmistakable(lines["text"], layout.separator, is_quoted)
+    cells = texts.str.splitn(mark, max(places.values()) + 2).struct.unnest()
+    rows = cells.select(lines["line"], *(_cell(place, is_quoted).alias(name) for name, place in places.items()))
+    name, place = next(iter(places.items()))
+    heading = r"[\W_]*".join(["(?i)^", *layout.headings[place], "$"])
+    width = len(layout.headings)
+    faults = {
+        NOT_NEEDED + "a repeated header": pl.col(name).str.contains(heading),
+        f"not {width} fields": pl.lit(_is_misfit(texts, mark, width, spills)),
+    }
+    return skip_rows(rows, faults, account)
+
+
+def _unmistakable(texts: pl.Series, separator: str, is_quoted: bool) -> tuple[pl.Series, str]:
+    """The lines with a mark between cells that no cell holds, and that mark."""
     if separator == " ":
-        return _TEXT.str.strip_chars().str.replace_all("  +", " ").str.split(" ")
+        return texts.str.strip_chars().str.replace_all("  +", " "), " "
     if not is_quoted:
-        return _TEXT.str.split(separator)
+        return texts, separator
     mark = re.escape(separator)
     cell = f'( *"(?:[^"]|"")*" *|[^{mark}]*){mark}'
-    return (_TEXT + separator).str.replace_all(cell, "$1\n").str.strip_suffix("\n").str.split("\n")
+    return (texts + separator).str.replace_all(cell, "$1\n").str.strip_suffix("\n"), "\n"
+
+
+def _is_misfit(texts: pl.Series, mark: str, width: int, spills: bool) -> pl.Series:
+    """Cells beyond the last heading do no harm if they are empty."""
+    marks = texts.str.count_matches(mark, literal=True)
+    if spills or not (marks >= width).any():
+        return marks < width - 1
+    beyond = texts.str.splitn(mark, width + 1).struct[width]
+    return (marks < width - 1) | beyond.str.contains(f'[^\\s"{mark}]').fill_null(False)
 
 
 def _cell(place: int, is_quoted: bool) -> pl.Expr:
-    cell = _CELLS.list.get(place, null_on_oob=True).str.strip_chars()
+    cell = pl.nth(place).str.strip_chars()
     if is_quoted:
         inside = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
         cell = pl.when(cell.str.starts_with('"')).then(inside.str.strip_chars()).otherwise(cell)

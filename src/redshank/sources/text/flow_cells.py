@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from redshank.schema.protocols import TCP_FLAGS
-from redshank.sources.text.values import microseconds
+from redshank.sources.text.cells import spelled
+from redshank.sources.text.values import microseconds, protocol_number
 
 _LONGEST = 1e11  # seconds; a longer duration would wrap round, where this gives a time that is refused
 
@@ -24,4 +25,12 @@ def end_after(seconds: pl.Expr) -> pl.Expr:
 def flag_letters(letters: pl.Expr) -> pl.Expr:
     """TCP flags as header bits, from their initials in any order."""
     bits = (letters.str.contains(f"(?i){flag[0]}") * (1 << bit) for bit, flag in enumerate(TCP_FLAGS))
-    return pl.sum_horizontal(bits, ignore_nulls=False).cast(pl.UInt8)
+    return pl.when(letters.str.contains("(?i)^[FSRPAUEC78.]*$")).then(pl.sum_horizontal(bits)).cast(pl.UInt8)
+
+
+def protocol_cell(cell: pl.Expr) -> pl.Expr:
+    """A name or a number. A column with gaps comes back from other tools as `6.0`."""
+    return protocol_number(cell.str.replace(r"[.,]0+$", ""))
+
+
+parse_protocols = spelled(protocol_cell)

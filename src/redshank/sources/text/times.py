@@ -27,7 +27,7 @@ _ANY_FORM = (
     r"\s*(?:(?<half>[ap])\.?m\.?)? *(?<utc>z|utc|gmt)?(?:(?<sign>[+-])(?<hours>[0-9]{2}):?(?<minutes>[0-9]{2})?)?$"
 )
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_SMALLEST_EPOCH = 1e5  # a smaller number may be a spreadsheet's count of days
+_SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 to 2100
 _A, _B, _C, _HOUR = (pl.col(name) for name in ("a", "b", "c", "hour"))
 _IS_UNORDERED = _A.str.contains("^[0-9]{1,2}$") & _B.str.contains("^[0-9]")  # neither a year nor a month's name leads
 
@@ -70,9 +70,13 @@ class Clock:
 
     def _since_1970(self, cells: pl.Series) -> pl.Series:
         """Seconds, or milli-, micro- or nanoseconds, by their size."""
-        value = pl.lit(self._numbers.amount(cells))
+        numbers = self._numbers.amount(cells)
+        if (is_days := numbers.is_between(*_SPREADSHEET_DAYS)).any() and is_days.all():
+            advice = "may count days, as a spreadsheet does, or seconds; save the column as a date and time"
+            raise AmbiguousCellError(cells, is_days, advice)
+        value = pl.lit(numbers)
         scale = pl.when(value < 1e11).then(1e6).when(value < 1e14).then(1e3).when(value < 1e17).then(1).otherwise(1e-3)
-        micros = pl.when(value.is_between(_SMALLEST_EPOCH, 1e19)).then(value * scale).round()
+        micros = pl.when(value < 1e19).then(value * scale).round()
         return pl.select(micros.cast(pl.Int64).cast(TIME)).to_series()
 
     def _in_any_form(self, cells: pl.Series) -> pl.DataFrame:
