@@ -118,41 +118,39 @@ def _layout(head: bytes, separator: str, headings: Sequence[str], first_line: in
 def _cut(lines: pl.DataFrame, layout: Layout, places: dict[str, int], spills: bool, account: Account) -> pl.DataFrame:
     """Each line is split by itself, so that a stray quote cannot swallow the lines that follow."""
     is_quoted = bool(lines["text"].str.contains('"', literal=True).any())
-    texts, mark = _unmistakable(lines["text"], layout.separator, is_quoted)
-    cells = texts.str.splitn(mark, max(places.values()) + 2).struct.unnest()
-    rows = cells.select(lines["line"], *(_cell(place, is_quoted).alias(name) for name, place in places.items()))
+    cells = _cells(lines["text"], layout.separator, is_quoted)
+    wanted = (_cell(place, is_quoted).alias(name) for name, place in places.items())
+    rows = cells.to_frame().select(lines["line"], *wanted)
     name, place = next(iter(places.items()))
     heading = r"[\W_]*".join(["(?i)^", *layout.headings[place], "$"])
     width = len(layout.headings)
     faults = {
         NOT_NEEDED + "a repeated header": pl.col(name).str.contains(heading),
-        f"not {width} fields": pl.lit(_is_misfit(texts, mark, width, spills)),
+        f"not {width} fields": pl.lit(_is_misfit(cells, width, spills)),
     }
     return skip_rows(rows, faults, account)
 
 
-def _unmistakable(texts: pl.Series, separator: str, is_quoted: bool) -> tuple[pl.Series, str]:
-    """The lines with a mark between cells that no cell holds, and that mark."""
+def _cells(texts: pl.Series, separator: str, is_quoted: bool) -> pl.Series:
     if separator == " ":
-        return texts.str.strip_chars().str.replace_all("  +", " "), " "
+        return texts.str.strip_chars().str.replace_all("  +", " ").str.split(" ")
     if not is_quoted:
-        return texts, separator
+        return texts.str.split(separator)
     mark = re.escape(separator)
     cell = f'( *"(?:[^"]|"")*" *|[^{mark}]*){mark}'
-    return (texts + separator).str.replace_all(cell, "$1\n").str.strip_suffix("\n"), "\n"
+    return (texts + separator).str.replace_all(cell, "$1\n").str.strip_suffix("\n").str.split("\n")
 
 
-def _is_misfit(texts: pl.Series, mark: str, width: int, spills: bool) -> pl.Series:
+def _is_misfit(cells: pl.Series, width: int, spills: bool) -> pl.Series:
     """Cells beyond the last heading do no harm if they are empty."""
-    marks = texts.str.count_matches(mark, literal=True)
-    if spills or not (marks >= width).any():
-        return marks < width - 1
-    beyond = texts.str.splitn(mark, width + 1).struct[width]
-    return (marks < width - 1) | beyond.str.contains(f'[^\\s"{mark}]').fill_null(False)
+    counts = cells.list.len()
+    if spills or not (counts > width).any():
+        return counts < width
+    return (counts < width) | cells.list.slice(width).list.join("").str.contains(r'[^\s"]')
 
 
 def _cell(place: int, is_quoted: bool) -> pl.Expr:
-    cell = pl.nth(place).str.strip_chars()
+    cell = _TEXT.list.get(place, null_on_oob=True).str.strip_chars()
     if is_quoted:
         inside = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
         cell = pl.when(cell.str.starts_with('"')).then(inside.str.strip_chars()).otherwise(cell)
