@@ -1,4 +1,4 @@
-"""NetFlow and IPFIX datagrams. A record is a list of (field number, size, value); a negative number is a reverse field."""
+"""NetFlow and IPFIX datagrams. A record is a list of (field, size, value); a negative field is a reverse one."""
 
 import struct
 from ipaddress import ip_address

@@ -18,14 +18,14 @@ from redshank.schema.states import connection_state
 from redshank.schema.tables import ENDPOINTS, SIDES, conform
 from redshank.sources.reading import Reading
 
-BLOCK_ROWS = 500_000
+BLOCK_ROWS = 750_000
 MAX_WAITING = 500_000
 WAIT_SECONDS = 900
 
 _COUNTS = ("packets", "bytes", "flags")
 _ONE_WAY = ["start", "end", *ENDPOINTS, *(f"src_{count}" for count in _COUNTS)]
 _IS_TWO_WAY = pl.col("dst_packets").is_not_null() | pl.col("dst_bytes").is_not_null()
-_IS_TCP, _IS_ICMP = pl.col("proto") == TCP, (pl.col("proto") == ICMP) | (pl.col("proto") == ICMPV6)
+_IS_TCP, IS_ICMP = pl.col("proto") == TCP, (pl.col("proto") == ICMP) | (pl.col("proto") == ICMPV6)
 
 
 def join_directions(frames: Iterable[pl.DataFrame], reading: Reading) -> Iterator[pl.DataFrame]:
@@ -57,7 +57,7 @@ def icmp_ports() -> list[pl.Expr]:
     counterpart = pl.lit(pl.Series(ICMP_COUNTERPARTS.ravel())).gather(row + kind)
     code = pl.when(packed > 255).then(packed % 256).otherwise(dst)
     other = pl.when(counterpart >= 0).then(counterpart).otherwise(code).cast(pl.UInt16)
-    return [pl.when(_IS_ICMP).then(new).otherwise(old).alias(f"{side}_port") for side, old, new in
+    return [pl.when(IS_ICMP).then(new).otherwise(old).alias(f"{side}_port") for side, old, new in
             (("src", src, kind), ("dst", dst, other))]  # fmt: skip
 
 
@@ -93,7 +93,7 @@ def _keyed(records: pl.LazyFrame) -> pl.DataFrame:
 
 def _number(records: pl.DataFrame, settings: MeterSettings) -> pl.DataFrame:
     """Sort the records, and number the `connection`, its `piece`, and the `flow` that each is part of."""
-    records = records[records.select(pl.arg_sort_by("key", pl.col("start").to_physical() * 2 + pl.col("serves")))[:, 0]]
+    records = records[_order(records)]
     start, end = (records[name].to_physical().to_numpy() for name in ("start", "end"))
     idle = np.where(records["proto"].fill_null(0).to_numpy() == TCP, settings.tcp_idle_seconds, settings.idle_seconds)
     opens = _changes(records["key"].to_numpy())
@@ -104,6 +104,15 @@ def _number(records: pl.DataFrame, settings: MeterSettings) -> pl.DataFrame:
     age = _running(np.maximum, age // round(settings.active_seconds * SECOND), opens)
     flow = np.cumsum(opens | _changes(age))
     return records.with_columns(connection=np.cumsum(opens), piece=flow - flow[_first_of_run(opens)], flow=flow)
+
+
+def _order(records: pl.DataFrame) -> Array:
+    """By key, then start, then clients first. The rank in time replaces the key's low bits: one sort is faster."""
+    time = pl.col("start").to_physical() * 2 + pl.col("serves")
+    by_time = records.select(pl.arg_sort_by(time, maintain_order=True)).to_series().to_numpy()
+    rank_bits = np.uint64((1 << len(records).bit_length()) - 1)
+    packed = records["key"].to_numpy()[by_time] & ~rank_bits | np.arange(len(records), dtype=np.uint64)
+    return np.asarray(by_time[np.sort(packed) & rank_bits])
 
 
 def _reopens(records: pl.DataFrame, opens: Array) -> Array:
@@ -122,12 +131,12 @@ def _changes(values: Array) -> Array:
 
 
 def _first_of_run(opens: Array) -> Array:
-    return np.maximum.accumulate(np.arange(len(opens)) * opens)
+    return np.maximum.accumulate(np.arange(len(opens), dtype=np.int32) * opens)
 
 
 def _running(combine: np.ufunc, values: Array, opens: Array) -> Array:
     """Accumulate within each run, in strides that double. `combine` must not mind seeing a value twice."""
-    values, depth = values.copy(), np.arange(len(opens)) - _first_of_run(opens)
+    values, depth = values.copy(), np.arange(len(opens), dtype=np.int32) - _first_of_run(opens)
     rows, stride = np.flatnonzero(depth), 1
     while len(rows):
         values[rows] = combine(values[rows], values[rows - stride])
@@ -197,7 +206,7 @@ def _opened_by_dst() -> pl.Expr:
     return (
         pl.when(~pl.col("dst_spoke") & within(pl.col("dst_ip"), NO_SINGLE_HOST))
         .then(False)
-        .when(_IS_ICMP)
+        .when(IS_ICMP)
         .then(is_reply)
         .when(src & (SYN | ACK) == SYN)
         .then(False)

@@ -83,6 +83,18 @@ def test_reverse_fields_make_a_two_way_flow(one):
     assert (row["src_packets"], row["dst_packets"], row["dst_bytes"], row["state"]) == (3, 5, 900, "SF")
 
 
+def test_a_biflow_is_turned_to_whoever_opened_it(one):
+    row = one(flow((6, 1, 0), (-6, 1, 0x02), (-2, 4, 1), (-1, 4, 44), packets=0, size=0))
+    assert (row["src_port"], row["src_packets"], row["dst_packets"], row["state"]) == (443, 1, 0, "S0")
+    row = one([(4, 1, 1), *flow((32, 2, 0), (-32, 2, 0x0301), (-2, 4, 1), (-1, 4, 56), packets=0, size=0)])
+    assert (row["src_ip"] & 0xFF, row["src_port"], row["dst_port"], row["src_bytes"]) == (2, 3, 1, 56)
+
+
+def test_a_firewall_names_the_initiator_and_counts_only_bytes(one):
+    row = one([*flow(port=53)[:5], (233, 1, 2), (231, 4, 81), (232, 4, 763)])
+    assert (row["src_port"], row["src_bytes"], row["dst_bytes"], row["src_packets"]) == (53, 81, 763, None)
+
+
 def test_templates_belong_to_a_domain_and_carry_over_between_files(capture):
     other = flow(packets=7, port=40001)[::-1]
     declared = capture(ipfix(template(flow())) + ipfix(template(other), domain=1), "templates")
@@ -130,6 +142,12 @@ def test_ten_gigabytes_in_half_an_hour_are_no_burst(capture, reply_packets):
     path = capture(ipfix(template(record), data_set(record)))
     assert read(path)[0]["src_bytes"].to_list() == [10**10]
     assert redshank.analyze(path) == []
+
+
+def test_a_pipe_is_read(capture, cli, tmp_path):
+    with capture(gzip.compress(v5((40000, 0, 0), (40001, 0, 0)))).open("rb") as pipe:
+        cli("flows", "-", "-o", tmp_path / "flows.csv", stdin=pipe, check=True)
+    assert pl.read_csv(tmp_path / "flows.csv")["src_port"].sort().to_list() == [40000, 40001]
 
 
 def test_steps_and_compression_change_nothing(capture, monkeypatch):

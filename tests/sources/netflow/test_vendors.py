@@ -39,6 +39,7 @@ TSHARK_NAMES = {
 def decoded(monkeypatch):
     """The records of some files before their directions are joined, and how many were skipped, by reason."""
     monkeypatch.setattr(reader, "join_directions", lambda frames, _: frames)
+    monkeypatch.setattr(reader, "split_biflows", lambda records: records)
 
     def read(paths):
         run = Run(paths, Settings(), netflow=True)

@@ -91,7 +91,8 @@ class Exporters:
     def release(self, key: _Key) -> Iterator[tuple[Bytes, Array, Account]]:
         waiting = self.held.pop(key)
         while waiting:
-            account, group = waiting[0].account, []
+            account = waiting[0].account
+            group: list[_Held] = []
             while waiting and waiting[0].account is account and len(group) < _MAX_OPTIONS:
                 group.append(waiting.popleft())
             self.held_bytes -= sum(map(_cost, group))

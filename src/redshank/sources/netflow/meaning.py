@@ -3,10 +3,10 @@
 import polars as pl
 
 from redshank.schema.addresses import ADDRESS, join_halves
-from redshank.schema.protocols import ICMP, ICMPV6, IPV4_PREFIX, SECOND, TCP
+from redshank.schema.protocols import IPV4_PREFIX, SECOND, TCP
 from redshank.schema.states import connection_state
-from redshank.schema.tables import SIDES, TIME
-from redshank.sources.joining import icmp_ports
+from redshank.schema.tables import SIDES, TIME, swap_sides
+from redshank.sources.joining import IS_ICMP, icmp_ports
 from redshank.sources.netflow.templates import COLUMNS
 
 _NTP_EPOCH = 2_208_988_800  # seconds from 1900 to 1970
@@ -28,7 +28,7 @@ def stated_rate() -> pl.Expr:
 
 
 def to_records(fields: pl.LazyFrame) -> pl.LazyFrame:
-    """Needs also `time`, `uptime`, `boot` and `rate`. Gives columns of a flow, `rate` and `is_needed`."""
+    """Needs also `time`, `uptime`, `boot` and `rate`. Gives columns of a flow, `rate`, `is_biflow` and `is_needed`."""
     records = fields.select(
         *_times(),
         *map(_address, SIDES),
@@ -40,6 +40,7 @@ def to_records(fields: pl.LazyFrame) -> pl.LazyFrame:
         proto=(pl.col("proto") & 0xFF).cast(pl.UInt16),
         src_flags=_flags("flags"),
         dst_flags=_flags("reverse_flags"),
+        is_biflow=pl.coalesce("reverse_packets", "reverse_total_packets") > 0,
     )
     src, dst = (pl.coalesce(f"{side}_packets", f"{side}_bytes") > 0 for side in SIDES)
     flags = pl.col("src_flags"), pl.col("dst_flags")
@@ -51,6 +52,25 @@ def to_records(fields: pl.LazyFrame) -> pl.LazyFrame:
         is_needed=pl.col("event").ne_missing(_CREATED) | src.is_not_null(),
     )
     return records.with_columns(connection_state(*flags, src, dst))
+
+
+def split_biflows(records: pl.DataFrame) -> pl.DataFrame:
+    """Some exporters put the lower address first, whoever opened the flow. So joining gets to decide."""
+    is_biflow = records["is_biflow"].fill_null(False)
+    if not is_biflow.any():
+        return records
+    numbered = records.with_row_index()
+    forward = numbered.filter(is_biflow)
+    reverse = swap_sides(forward).with_columns(
+        pl.when(IS_ICMP & (pl.col("dst_packets") == 0))
+        .then(f"{other}_port")
+        .otherwise(f"{side}_port")
+        .alias(f"{side}_port")
+        for side, other in (SIDES, SIDES[::-1])
+    )  # where only the reverse direction spoke, the ICMP type is already its own
+    halves = pl.concat([forward, reverse]).filter(pl.col("src_packets").ne_missing(0))
+    halves = halves.with_columns(dst_packets=pl.lit(None, pl.Int64), dst_bytes=pl.lit(None, pl.Int64))
+    return pl.concat([numbered.filter(~is_biflow), halves]).sort("index", maintain_order=True).drop("index")
 
 
 def _address(side: str) -> pl.Expr:
@@ -66,8 +86,9 @@ def _ports() -> list[pl.Expr]:
     icmp = pl.max_horizontal(
         *(pl.coalesce(name, pl.col(f"{name}_type") * 256 + pl.col(f"{name}_code")) for name in ("icmp", "icmp6"))
     )
-    is_icmp = (pl.col("proto") == ICMP) | (pl.col("proto") == ICMPV6)
-    is_stated = is_icmp & icmp.is_not_null()
+    reverse = pl.when(pl.col("packets") == 0).then(pl.max_horizontal("reverse_icmp", "reverse_icmp6"))
+    icmp = pl.coalesce(reverse, icmp)
+    is_stated = IS_ICMP & icmp.is_not_null()
     return [
         (pl.when(is_stated).then(value).otherwise(name) & 0xFFFF).cast(pl.UInt16).alias(name)
         for name, value in (("src_port", pl.lit(0)), ("dst_port", icmp))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
+import polars as pl
 
 from redshank.native.jit import Array, Bytes
 from redshank.packets.decoder import Packets
@@ -17,9 +18,11 @@ from redshank.sources.joining import join_directions
 from redshank.sources.merging import merge_streams
 from redshank.sources.netflow import framing
 from redshank.sources.netflow.collector import Collector, Exporters
+from redshank.sources.netflow.meaning import split_biflows
 from redshank.sources.reading import Format, Reading
 
 STEP = 1 << 23
+_RECORDS = {**FLOWS, "is_biflow": pl.Boolean()}
 Datagrams: TypeAlias = Iterator[tuple[Bytes, Array]]
 
 
@@ -30,10 +33,11 @@ def read_exports(streams: Iterable[tuple[int, Account, Datagrams]], reading: Rea
 
     def records(account: Account, datagrams: Datagrams) -> Iterator[Batch]:
         collector = Collector(exporters, account, reading.ledger)
-        return ({"flows": conform(frame, FLOWS)} for some in datagrams for frame in collector.records(*some))
+        return ({"flows": conform(frame, _RECORDS)} for some in datagrams for frame in collector.records(*some))
 
     merged = merge_streams([(start, records(account, datagrams)) for start, account, datagrams in streams])
-    for flows in join_directions(ahead(batch["flows"] for batch in merged if batch), reading):
+    one_way = (split_biflows(batch["flows"])[list(FLOWS)] for batch in merged if batch)
+    for flows in join_directions(ahead(one_way), reading):
         yield {"flows": conform(flows, columns)}
 
 

@@ -28,7 +28,7 @@ def _unpack_record(data: Bytes, at: int, steps: Array, columns: Array, row: int)
             if size == 255 and at + 2 <= len(data):
                 at, size = at + 2, be16(data, at)
         if at + size > len(data):
-            return at + size
+            return len(data) + 1
         if column != IGNORED and row < columns.shape[1]:
             columns[column, row] = _number(data, at, size)
         at += size
