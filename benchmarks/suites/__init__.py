@@ -1,7 +1,8 @@
-from . import captures, startup
+from . import captures, netflow, startup
 
 SUITES = {
     "startup": startup.comparisons,
     "backbone": captures.backbone,
     "whole": captures.whole_packets,
+    "netflow": netflow.comparisons,
 }
