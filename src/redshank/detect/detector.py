@@ -54,11 +54,16 @@ class Detector(ABC):
         """Put one such row into words, by way of `evidence`."""
 
     @property
+    def caveat(self) -> str | None:
+        """Why it could not judge this input, other than for want of a column."""
+        return None
+
+    @property
     def evicted(self) -> int:
         return sum(tally.evicted for tally in self._tallies)
 
-    def tally(self, keys: Sequence[str], *sums: pl.Expr, worth: pl.Expr | None = None) -> Tally:
-        self._tallies.append(Tally(self.settings.windows, keys, sums, worth))
+    def tally(self, keys: Sequence[str], *sums: pl.Expr, worth: pl.Expr | None = None, is_history: bool = False) -> Tally:
+        self._tallies.append(Tally(self.settings.windows, keys, sums, worth, is_history))
         return self._tallies[-1]
 
     def count(self, name: str, seen: float, unit: str, usual: float | None = None) -> Observation:

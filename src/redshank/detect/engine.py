@@ -56,8 +56,7 @@ class Engine:
         now = pane[CLOCKS[table]][0]
         self._filled |= {(table, column.name) for column in pane if column.null_count() < len(pane)}
         if table == "flows":
-            pane = with_outcomes(pane)
-            self.site.observe(pane)
+            pane = self.site.observe(with_outcomes(pane), now)
         if self._allowances:
             self._allowed += pane.select(_covered(self._allowances, pane).sum()).item()
         for detector in self._detectors:
@@ -94,6 +93,8 @@ class Engine:
                 blind.setdefault(detector.needs.lacking, []).append(detector.needs.unchecked)
         for lacking, unchecked in blind.items():
             ledger.note(f"no {lacking} in this input: {listed(unchecked, most=len(unchecked))} not checked")
+        for caveat in filter(None, (detector.caveat for detector in self._detectors)):
+            ledger.note(caveat)
         if self._allowances:
             ledger.note(f"allow rules matched {counted(self._allowed, 'record')}")
 

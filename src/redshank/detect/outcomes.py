@@ -16,6 +16,7 @@ SECONDS = (pl.col("end") - pl.col("start")).dt.total_microseconds() / 1e6
 LARGE_PACKET = 400  # bytes; more than a probe or an ordinary reply needs
 FULL_PACKET = 1500
 QUIC_PORT = 443
+WEB_PORTS = (80, 443, 8000, 8080, 8443)
 _RANKS = pl.Series(PORT_RANKS)
 _OPENED = ["S1", "S2", "S3", "SF", "RSTO", "RSTR"]
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from redshank.detect.home import HomeNetwork
 from redshank.detect.outcomes import IS_TCP
+from redshank.detect.popularity import PEER, Popularity
 from redshank.schema.addresses import ADDRESS
 from redshank.schema.findings import Direction
 from redshank.schema.settings import Settings
@@ -18,6 +19,7 @@ _MOST_KNOCKERS = 5000
 class Site:
     def __init__(self, settings: Settings) -> None:
         self.home = HomeNetwork(settings.home_networks)
+        self.popularity = Popularity(settings.windows)
         self.start: datetime | None = None
         self.end: datetime | None = None
         self._sessions = self._one_way_sessions = 0
@@ -45,16 +47,22 @@ class Site:
             return "internal" if target in self.home else "outbound"
         return "inbound" if target in self.home else "external"
 
-    def observe(self, flows: pl.DataFrame) -> None:
+    def observe(self, flows: pl.DataFrame, now: datetime) -> pl.DataFrame:
+        """Learn from a pane, and give it the columns `from_home`, `to_home` and `peer`."""
         self.home.observe(flows)
+        flows = flows.with_columns(from_home=self.home.holds("src_ip"), to_home=self.home.holds("dst_ip"), peer=PEER)
+        self._count_sessions(flows)
         if not self.is_exposed:
-            is_knock = ~pl.col("answered") & ~pl.col("stray") & self.home.holds("dst_ip") & ~self.home.holds("src_ip")
-            knocks = flows.lazy().filter(is_knock).select(self._knockers.columns).collect()
-            self._knockers = (
-                pl.concat([self._knockers, knocks])
-                .unique("src_ip", keep="first", maintain_order=True)
-                .tail(_MOST_KNOCKERS)
-            )
+            self._note_knocks(flows)
+        self.popularity.observe(flows.lazy().filter("from_home", ~pl.col("stray"), ~pl.col("to_group")), now)
+        return flows
+
+    def _note_knocks(self, flows: pl.DataFrame) -> None:
+        is_knock = ~pl.col("answered") & ~pl.col("stray") & pl.col("to_home") & ~pl.col("from_home")
+        knocks = pl.concat([self._knockers, flows.lazy().filter(is_knock).select(self._knockers.columns).collect()])
+        self._knockers = knocks.unique("src_ip", keep="first", maintain_order=True).tail(_MOST_KNOCKERS)
+
+    def _count_sessions(self, flows: pl.DataFrame) -> None:
         packets = pl.col("src_packets"), pl.col("dst_packets")
         is_session = IS_TCP & (pl.max_horizontal(packets) >= 3) & (pl.col("src_data") + pl.col("dst_data") > 0)
         sessions, one_way, start, end = flows.select(

@@ -11,14 +11,16 @@ from redshank.schema.settings import WindowSettings
 class Tally:
     """Rows with the same key are merged by `sums`, which must give the same result however rows are grouped first.
 
-    Every row has a `start` and an `end`. A row is forgotten once it has been idle for the length of the window. At the
+    Every row has a `start` and an `end`. A row is forgotten once it has been idle for the length of the window, or
+    of the history. At the
     ceiling, the rows of least `worth` go first, and of those the longest idle.
     """
 
     def __init__(
-        self, settings: WindowSettings, keys: Sequence[str], sums: Sequence[pl.Expr], worth: pl.Expr | None = None
+        self, settings: WindowSettings, keys: Sequence[str], sums: Sequence[pl.Expr], worth: pl.Expr | None = None, is_history: bool = False
     ) -> None:
-        self._memory, self._most_rows = timedelta(hours=settings.memory_hours), settings.max_state_rows
+        hours = 24 * settings.history_days if is_history else settings.memory_hours
+        self._memory, self._most_rows = timedelta(hours=hours), settings.max_state_rows
         self._keys, self._worth = list(keys), pl.col("end") if worth is None else worth
         self._sums = [pl.min("start"), pl.max("end"), *sums]
         self.rows = pl.DataFrame()

@@ -24,7 +24,7 @@ def is_probing(group: Sequence[Evidence]) -> bool:
     return all(
         each.direction == "inbound"
         and each.kind in _DEEDS
-        and not each.succeeded
+        and not each.entered
         and not (each.kind == "signature" and each.strength > _SEVERE_SIGNATURE and each.source_count == 1)
         for each in group
     )

@@ -18,6 +18,15 @@ _WEIGHTS: dict[Kind, _Weight] = {
     "port_scan": _Weight("reconnaissance", 0.35, 0.55),
     "host_sweep": _Weight("reconnaissance", 0.3, 0.45),
     "flood": _Weight("disruption", 0.75, 0.8),
+    "slow_dos": _Weight("disruption", 0.7, 0.75),
+    "password_guessing": _Weight("access", 0.5, 0.65),
+    "arp_spoofing": _Weight("interception", 0.8, 0.8),
+    "malformed": _Weight("evasion", 0.3, 0.4),
+    "beacon": _Weight("control", 0.6, 0.75),
+    "dns_tunnel": _Weight("control", 0.6, 0.8),
+    "generated_domains": _Weight("control", 0.5, 0.75),
+    "lateral_movement": _Weight("spread", 0.7, 0.75),
+    "exfiltration": _Weight("theft", 0.7, 0.8),
     "signature": _Weight("signature", 0.5, 0.65),
 }
 _SEVERITY_FLOORS: dict[Severity, float] = {"critical": 0.88, "high": 0.6, "medium": 0.3, "low": 0}

@@ -91,7 +91,7 @@ class Evidence:
     action: str
     direction: Direction
     strength: float  # from 0 to 1, with the detector's threshold at 0.5
-    succeeded: bool = False  # whether the attack seems to have got in
+    entered: tuple[str, ...] = ()  # the targets that the attack seems to have got into
     is_context: bool = False  # of interest only beside other evidence
     example: Endpoints | None = None
     chart: Chart | None = None

@@ -19,6 +19,7 @@ class WindowSettings:
     pane_rows: int = 400_000
     pane_hours: float = 24
     memory_hours: float = 24
+    history_days: float = 30
     max_state_rows: int = 400_000
     max_findings: int = 300
 
@@ -45,6 +46,28 @@ class FloodSettings:
     min_reflectors: int = 10
     min_share: float = 0.5
     steady_hours: float = 1
+
+
+@dataclass(frozen=True)
+class GuessingSettings:
+    failures: float = 12
+    alike_sessions: float = 20
+    routine_hours: float = 1
+
+
+@dataclass(frozen=True)
+class SlowDenialSettings:
+    connections: float = 40
+    answered_connections: float = 200
+    held_seconds: float = 15
+    bytes_per_second: float = 300
+
+
+@dataclass(frozen=True)
+class LateralSettings:
+    learning_hours: float = 1
+    new_peers: float = 3
+    early_server_share: float = 0.25
 
 
 @dataclass(frozen=True)
@@ -75,4 +98,7 @@ class Settings:
     windows: WindowSettings = field(default_factory=WindowSettings)
     scans: ScanSettings = field(default_factory=ScanSettings)
     flood: FloodSettings = field(default_factory=FloodSettings)
+    password_guessing: GuessingSettings = field(default_factory=GuessingSettings)
+    slow_dos: SlowDenialSettings = field(default_factory=SlowDenialSettings)
+    lateral_movement: LateralSettings = field(default_factory=LateralSettings)
     incidents: IncidentSettings = field(default_factory=IncidentSettings)

@@ -3,6 +3,9 @@
 from redshank.detect.behaviours.flood import Flood
 from redshank.detect.behaviours.host_sweep import HostSweep
 from redshank.detect.behaviours.port_scan import PortScan
+from redshank.detect.behaviours.slow_dos import SlowDenial
+from redshank.detect.behaviours.password_guessing import PasswordGuessing
+from redshank.detect.behaviours.lateral_movement import LateralMovement
 from redshank.detect.detector import Detector
 
-BEHAVIOURS: tuple[type[Detector], ...] = (PortScan, HostSweep, Flood)
+BEHAVIOURS: tuple[type[Detector], ...] = (PortScan, HostSweep, Flood, SlowDenial, PasswordGuessing, LateralMovement)

@@ -1,0 +1,115 @@
+"""One source fails to log in again and again, at one host or at many."""
+
+from datetime import datetime
+
+import polars as pl
+
+from redshank.detect.behaviours.logins import SERVICE, could_be_login, has_outgrown, looks_failed
+from redshank.detect.detector import LEAD_RATIO, Detector, Finding, Need, chart, chart_points, hosts_phrase, seconds_of, summarise
+from redshank.detect.site import Site
+from redshank.schema.addresses import address_text
+from redshank.schema.findings import Evidence
+from redshank.schema.settings import Settings
+from redshank.schema.wording import counted, duration, listed
+
+_CHANNEL = ("src_ip", "dst_ip", "proto", "dst_port")
+_SLICE = "1m"
+_SPRAY_HOSTS = 5
+_SAME_SIZE = 0.25  # the most by which the server's byte counts may vary, as a share of their mean
+
+
+class PasswordGuessing(Detector):
+    name = "password_guessing"
+    needs = Need(("dst_bytes", "dst_payload_bytes", "login_failures"), "byte counts", "password guessing")
+
+    def __init__(self, settings: Settings, site: Site) -> None:
+        super().__init__(settings, site)
+        self._limits = settings.password_guessing
+        sums = pl.sum("refusals", "refused", "alike", "size", "size_squared", "worked"), pl.min("service", "src_port")
+        self._logins = self.tally((*_CHANNEL, "slice"), *sums, worth=pl.col("refusals") + pl.col("alike"))
+
+    def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
+        sessions = self._sessions(pane)
+        if sessions.is_empty():
+            return None
+        logins = self._logins.add(sessions, now).join(sessions, on="src_ip", how="semi")
+        # Only the total over all targets can reach the threshold, so spraying is found like any other guessing.
+        logins = logins.filter(self._weight().over("src_ip") >= LEAD_RATIO * self._limits.failures)
+        if logins.is_empty():
+            return None
+        failed = pl.col("refused") + pl.col("alike") > 0
+        began = pl.col("start").filter(failed).min().over(_CHANNEL)
+        was_welcome = ((pl.col("worked") > 0) & (pl.col("start") < began)).any().over(_CHANNEL)
+        logins = (
+            logins.filter(self._is_guessing().over(_CHANNEL))
+            .with_columns(got_in=(pl.col("worked") > 0) & ~was_welcome, failures=pl.col("refusals") + pl.col("alike"))
+            .filter(failed | pl.col("got_in"))
+            .sort("start", *_CHANNEL)
+        )
+        return logins.group_by("src_ip").agg(
+            *summarise("failures"),
+            pl.sum("failures", "refusals"),
+            chart_points(pl.col("failures").cum_sum()),
+            ratio=self._weight() / self._limits.failures,
+            services=pl.col("service").unique(maintain_order=True),
+            entered=pl.col("dst_ip").filter("got_in").unique(maintain_order=True),
+        )
+
+    def _sessions(self, pane: pl.DataFrame) -> pl.DataFrame:
+        """The server's own verdict where the input has it, and else what the session's size suggests."""
+        refusals, successes = pl.col("login_failures").fill_null(0), pl.col("login_successes").fill_null(0)
+        has_verdict = (refusals > 0) | (successes > 0)
+        is_first = pl.col("piece").fill_null(0) == 0
+        alike = ~has_verdict & looks_failed()
+        return (
+            pane.lazy()
+            .filter("answered", is_first, has_verdict | could_be_login())
+            .with_columns(service=SERVICE)
+            .select(
+                "start", "end", *_CHANNEL, "src_port", "service",
+                slice=pl.col("start").dt.truncate(_SLICE),
+                refusals=(refusals * (successes == 0)).cast(pl.Int64),
+                refused=((refusals > 0) & (successes == 0)).cast(pl.Int64),
+                alike=alike.cast(pl.Int64),
+                size=pl.col("dst_data") * alike,
+                size_squared=pl.col("dst_data") ** 2 * alike,
+                worked=((successes > 0) | (~has_verdict & has_outgrown())).cast(pl.Int64),
+            )
+            .filter(pl.col("refused") + pl.col("alike") + pl.col("worked") > 0)
+            .collect()
+        )  # fmt: skip
+
+    def _weight(self) -> pl.Expr:
+        """One fumbling session must not count as many, and a session that only looks failed counts for less."""
+        refusals = pl.min_horizontal(pl.sum("refusals"), 2 * pl.sum("refused"))
+        return refusals + pl.sum("alike") * self._limits.failures / self._limits.alike_sessions
+
+    def _is_guessing(self) -> pl.Expr:
+        """Of one channel. Scripts and monitors also make short sessions, but they vary, or have always been there."""
+        alike, failed = pl.sum("alike"), pl.sum("alike") + pl.sum("refused")
+        mean = pl.sum("size") / alike
+        is_uniform = pl.sum("size_squared") / alike - mean**2 <= (_SAME_SIZE * mean) ** 2
+        seconds = (pl.max("end") - pl.min("start")).dt.total_seconds()
+        is_routine = (seconds >= self._limits.routine_hours * 3600) & (seconds > 0.8 * min(self.site.seconds, 86_400))
+        is_routine &= self.site.home.holds("src_ip").first()
+        return (failed >= 3 * (pl.sum("worked") - 1)) & (failed > 0) & ((pl.sum("refused") > 0) | (is_uniform & ~is_routine))
+
+    def explain(self, finding: Finding) -> Evidence:
+        failures, hosts = finding["failures"], hosts_phrase(finding)
+        services = listed([name.upper() for name in finding["services"]])
+        is_spray = finding["target_count"] >= _SPRAY_HOSTS and failures < 10 * finding["target_count"]
+        entered = tuple(map(address_text, finding["entered"]))
+        noun = "failed login" if finding["refusals"] > failures / 2 else "short, alike session"
+        outcome = f"a guess seems to have worked on {listed(entered)}" if entered else "none seems to have worked"
+        return self.evidence(
+            finding,
+            action=f"{'sprayed' if is_spray else 'guessed'} {services} passwords on {hosts}" + " and got in" * bool(entered),
+            summary=(
+                f"{counted(failures, noun)} to {services} (port {listed(finding['ports'])}) on {hosts} "
+                f"in {duration(seconds_of(finding))}; {outcome}"
+            ),
+            techniques=("T1110.003" if is_spray else "T1110",),
+            observations=(self.count("failed logins", failures, "logins"), self.count("hosts", finding["target_count"], "hosts")),
+            chart=chart(finding, "line", "Failed logins so far", "logins"),
+            entered=entered,
+        )

@@ -1,0 +1,45 @@
+"""How many hosts use each destination, and since when."""
+
+from datetime import datetime
+
+import polars as pl
+
+from redshank.detect.tally import Tally
+from redshank.schema.settings import WindowSettings
+
+PEER = pl.when(pl.col("server_name").is_null()).then(pl.col("dst_ip").hash(3)).otherwise(pl.col("server_name").hash(4))
+"""A destination is its name where the flow has one: that holds through proxies, and across a service's addresses."""
+
+_BITS = pl.Series([1 << bit for bit in range(64)], dtype=pl.UInt64)
+
+
+def client_bit(column: str = "src_ip") -> pl.Expr:
+    """One of 64 bits. Or-ing them counts a few hosts almost exactly, in one number that merges."""
+    return pl.lit(_BITS).gather(pl.col(column).hash(5) % 64)
+
+
+class Popularity:
+    def __init__(self, settings: WindowSettings) -> None:
+        clients = pl.col("clients")
+        self._peers = Tally(settings, ["peer"], [clients.bitwise_or()], clients.bitwise_count_ones(), is_history=True)
+        self._everyone = 0
+
+    @property
+    def hosts(self) -> int:
+        """Roughly how many hosts have reached out at all. It never says more than 64."""
+        return self._everyone.bit_count()
+
+    def observe(self, flows: pl.LazyFrame, now: datetime) -> None:
+        rows = flows.select("start", "end", "peer", clients=client_bit()).collect()
+        self._everyone |= rows["clients"].bitwise_or() or 0  # type: ignore[operator]
+        self._peers.add(rows, now)
+
+    def describe(self, findings: pl.DataFrame) -> pl.DataFrame:
+        """Add, to rows with a `peer`, how many `clients` it has and when it was `first_seen`."""
+        known = self._peers.rows.lazy().select("peer", pl.col("clients").bitwise_count_ones(), first_seen="start")
+        return (
+            findings.lazy()
+            .join(known, on="peer", how="left")
+            .with_columns(pl.col("clients").fill_null(1), pl.col("first_seen").fill_null(pl.col("start")))
+            .collect()
+        )
