@@ -29,6 +29,7 @@ _WEIGHTS: dict[Kind, _Weight] = {
     "exfiltration": _Weight("theft", 0.7, 0.8),
     "signature": _Weight("signature", 0.5, 0.65),
 }
+_BREAK_IN = 0.8
 _SEVERITY_FLOORS: dict[Severity, float] = {"critical": 0.88, "high": 0.6, "medium": 0.3, "low": 0}
 
 
@@ -36,6 +37,8 @@ def weight(evidence: Evidence) -> float:
     """What is at stake if the evidence is right, lowered by the doubt that remains."""
     _, from_outside, from_inside = _WEIGHTS[evidence.kind]
     stakes = from_inside if evidence.direction in ("internal", "outbound") else from_outside
+    if evidence.entered:
+        stakes = max(stakes, _BREAK_IN)
     return stakes * min(0.5 + evidence.strength / 2, 1.5 * evidence.strength)
 
 

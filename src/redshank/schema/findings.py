@@ -92,6 +92,7 @@ class Evidence:
     direction: Direction
     strength: float  # from 0 to 1, with the detector's threshold at 0.5
     entered: tuple[str, ...] = ()  # the targets that the attack seems to have got into
+    is_relayed: bool = False  # the source is a resolver, proxy or NAT gateway, acting for a client that is not known
     is_context: bool = False  # of interest only beside other evidence
     example: Endpoints | None = None
     chart: Chart | None = None
