@@ -62,7 +62,9 @@ class Detector(ABC):
     def evicted(self) -> int:
         return sum(tally.evicted for tally in self._tallies)
 
-    def tally(self, keys: Sequence[str], *sums: pl.Expr, worth: pl.Expr | None = None, is_history: bool = False) -> Tally:
+    def tally(
+        self, keys: Sequence[str], *sums: pl.Expr, worth: pl.Expr | None = None, is_history: bool = False
+    ) -> Tally:
         self._tallies.append(Tally(self.settings.windows, keys, sums, worth, is_history))
         return self._tallies[-1]
 

@@ -62,7 +62,7 @@ class HomeNetwork:
 
 
 def _cover(pairs: pl.DataFrame) -> list[Network]:
-    """Greedily take the /16 (or /48) in most pairs, narrowed to the addresses seen. On a tie, the responder's."""
+    """Greedily take the /16 (or /48) in most pairs, narrowed to the addresses seen. On a tie: one host, or a server."""
     blocks: list[Network] = []
     enough = _MIN_SHARE * len(pairs)
     while len(pairs) > enough:
@@ -76,7 +76,7 @@ def _cover(pairs: pl.DataFrame) -> list[Network]:
         best = (
             ends.group_by("block")
             .agg(pl.n_unique("draw"), pl.sum("served"), lowest=address.min(), highest=address.max())
-            .top_k(1, by=["draw", "served", "block"])
+            .top_k(1, by=["draw", pl.col("lowest") == pl.col("highest"), "served", "block"])
             .row(0, named=True)
         )
         if best["draw"] < enough:

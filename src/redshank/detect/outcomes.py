@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from redshank.schema.addresses import NO_SINGLE_HOST, within
+from redshank.schema.addresses import NO_SINGLE_HOST, PRIVATE, within
 from redshank.schema.protocols import ACK, ARP, FIN, ICMP, ICMPV6, PORT_RANKS, PSH, RST, SERVICE_PORT, SYN, TCP, UDP
 from redshank.schema.tables import swap_sides
 
@@ -11,7 +11,12 @@ IS_ICMP = (pl.col("proto") == ICMP) | (pl.col("proto") == ICMPV6)
 IS_PING = ((pl.col("proto") == ICMP) & pl.col("src_port").is_in([8, 13, 17])) | (
     (pl.col("proto") == ICMPV6) & (pl.col("src_port") == 128)
 )
-TO_GROUP = within(pl.col("dst_ip"), NO_SINGLE_HOST) | within(pl.col("src_ip"), NO_SINGLE_HOST)
+_TO_SUBNET = (
+    IS_UDP & (pl.col("dst_ip").cast(pl.UInt8, wrap_numerical=True) == 255) & within(pl.col("dst_ip"), PRIVATE[:3])
+)
+TO_GROUP = (
+    within(pl.col("dst_ip"), NO_SINGLE_HOST) | within(pl.col("src_ip"), NO_SINGLE_HOST) | _TO_SUBNET.fill_null(False)
+)
 SECONDS = (pl.col("end") - pl.col("start")).dt.total_microseconds() / 1e6
 LARGE_PACKET = 400  # bytes; more than a probe or an ordinary reply needs
 FULL_PACKET = 1500

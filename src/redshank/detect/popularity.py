@@ -34,6 +34,14 @@ class Popularity:
         self._everyone |= rows["clients"].bitwise_or() or 0  # type: ignore[operator]
         self._peers.add(rows, now)
 
+    def without_popular(self, flows: pl.LazyFrame, clients: int) -> pl.LazyFrame:
+        popular = (
+            self._peers.rows.lazy()
+            .filter(pl.col("clients").bitwise_count_ones() >= clients)
+            .select("peer", from_home=True)
+        )
+        return flows.join(popular, on=["peer", "from_home"], how="anti", maintain_order="left")
+
     def describe(self, findings: pl.DataFrame) -> pl.DataFrame:
         """Add, to rows with a `peer`, how many `clients` it has and when it was `first_seen`."""
         known = self._peers.rows.lazy().select("peer", pl.col("clients").bitwise_count_ones(), first_seen="start")

@@ -5,12 +5,14 @@ from datetime import datetime
 import polars as pl
 
 from redshank.detect.home import HomeNetwork
-from redshank.detect.outcomes import IS_TCP
+from redshank.detect.outcomes import IS_TCP, WEB_PORTS, sent
 from redshank.detect.popularity import PEER, Popularity
 from redshank.schema.addresses import ADDRESS
 from redshank.schema.findings import Direction
+from redshank.schema.protocols import SYN
 from redshank.schema.settings import Settings
 
+_MOSTLY = 0.8
 _ENOUGH_SESSIONS = 5
 _ENOUGH_SECONDS = 600
 _MOST_KNOCKERS = 5000
@@ -20,6 +22,7 @@ class Site:
     def __init__(self, settings: Settings) -> None:
         self.home = HomeNetwork(settings.home_networks)
         self.popularity = Popularity(settings.windows)
+        self.hears_names = False  # whether web connections usually come with a server name
         self.start: datetime | None = None
         self.end: datetime | None = None
         self._sessions = self._one_way_sessions = 0
@@ -52,6 +55,10 @@ class Site:
         self.home.observe(flows)
         flows = flows.with_columns(from_home=self.home.holds("src_ip"), to_home=self.home.holds("dst_ip"), peer=PEER)
         self._count_sessions(flows)
+        is_web = IS_TCP & pl.col("dst_port").is_in(WEB_PORTS) & sent("src", SYN) & (pl.col("src_data") > 0)
+        self.hears_names |= bool(
+            flows.select(pl.col("server_name").filter(is_web).is_not_null().mean() > _MOSTLY).item()
+        )
         if not self.is_exposed:
             self._note_knocks(flows)
         self.popularity.observe(flows.lazy().filter("from_home", ~pl.col("stray"), ~pl.col("to_group")), now)

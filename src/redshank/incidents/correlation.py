@@ -15,7 +15,14 @@ from datetime import timedelta
 
 from redshank.schema.findings import Evidence, Kind
 
-_APPROACHES: tuple[Kind, ...] = ("port_scan", "host_sweep", "password_guessing", "lateral_movement", "signature", "malformed")
+_APPROACHES: tuple[Kind, ...] = (
+    "port_scan",
+    "host_sweep",
+    "password_guessing",
+    "lateral_movement",
+    "signature",
+    "malformed",
+)
 _CALLS_HOME: tuple[Kind, ...] = ("beacon", "dns_tunnel", "generated_domains", "exfiltration")
 _FEW_GUESSERS = 2
 
@@ -49,7 +56,10 @@ def correlate(evidence: Iterable[Evidence], gap: timedelta) -> list[list[Evidenc
             by_victim[victim].append(index)
     for culprit, deeds in by_culprit.items():
         for position, index in enumerate(deeds):
-            for link in (_earlier_deed(items, index, deeds, position, gap), _way_in(items, index, by_victim[culprit], gap)):
+            for link in (
+                _earlier_deed(items, index, deeds, position, gap),
+                _way_in(items, index, by_victim[culprit], gap),
+            ):
                 if link is not None:
                     groups.join(index, link)
     stories: dict[int, list[Evidence]] = defaultdict(list)
@@ -73,8 +83,19 @@ def _earlier_deed(items: list[Evidence], index: int, deeds: list[int], position:
     """Another deed of the same culprit that this one belongs with."""
     item = items[index]
     if not item.is_weak:
-        return next((other for other in reversed(deeds[:position]) if not items[other].is_weak and _is_near(item, items[other], gap)), None)
-    related = [other for other in deeds if other != index and _is_near(item, items[other], gap) and _explains(items[other], item)]
+        return next(
+            (
+                other
+                for other in reversed(deeds[:position])
+                if not items[other].is_weak and _is_near(item, items[other], gap)
+            ),
+            None,
+        )
+    related = [
+        other
+        for other in deeds
+        if other != index and _is_near(item, items[other], gap) and _explains(items[other], item)
+    ]
     return min(related, key=lambda other: items[other].is_weak, default=None)
 
 

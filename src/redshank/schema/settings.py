@@ -56,6 +56,29 @@ class GuessingSettings:
 
 
 @dataclass(frozen=True)
+class DestinationSettings:
+    popular_clients: int = 3
+    site_hosts: int = 10
+    new_hours: float = 1
+    swarm_peers: int = 20
+
+
+@dataclass(frozen=True)
+class BeaconSettings:
+    false_alarm_odds: float = 1e-5
+    points: float = 4
+    retries: float = 100
+    min_seconds: float = 300
+
+
+@dataclass(frozen=True)
+class ExfiltrationSettings:
+    megabytes: float = 8
+    upload_ratio: float = 4
+    points: float = 4
+
+
+@dataclass(frozen=True)
 class SlowDenialSettings:
     connections: float = 40
     answered_connections: float = 200
@@ -99,6 +122,9 @@ class Settings:
     scans: ScanSettings = field(default_factory=ScanSettings)
     flood: FloodSettings = field(default_factory=FloodSettings)
     password_guessing: GuessingSettings = field(default_factory=GuessingSettings)
+    destinations: DestinationSettings = field(default_factory=DestinationSettings)
+    beacon: BeaconSettings = field(default_factory=BeaconSettings)
+    exfiltration: ExfiltrationSettings = field(default_factory=ExfiltrationSettings)
     slow_dos: SlowDenialSettings = field(default_factory=SlowDenialSettings)
     lateral_movement: LateralSettings = field(default_factory=LateralSettings)
     incidents: IncidentSettings = field(default_factory=IncidentSettings)

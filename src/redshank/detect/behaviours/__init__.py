@@ -1,11 +1,22 @@
 """Detectors of known ways to attack, which need no training."""
 
+from redshank.detect.behaviours.beacon import Beacon
+from redshank.detect.behaviours.exfiltration import Exfiltration
 from redshank.detect.behaviours.flood import Flood
 from redshank.detect.behaviours.host_sweep import HostSweep
+from redshank.detect.behaviours.lateral_movement import LateralMovement
+from redshank.detect.behaviours.password_guessing import PasswordGuessing
 from redshank.detect.behaviours.port_scan import PortScan
 from redshank.detect.behaviours.slow_dos import SlowDenial
-from redshank.detect.behaviours.password_guessing import PasswordGuessing
-from redshank.detect.behaviours.lateral_movement import LateralMovement
 from redshank.detect.detector import Detector
 
-BEHAVIOURS: tuple[type[Detector], ...] = (PortScan, HostSweep, Flood, SlowDenial, PasswordGuessing, LateralMovement)
+BEHAVIOURS: tuple[type[Detector], ...] = (
+    PortScan,
+    HostSweep,
+    Flood,
+    SlowDenial,
+    PasswordGuessing,
+    Beacon,
+    Exfiltration,
+    LateralMovement,
+)

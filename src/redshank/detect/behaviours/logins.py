@@ -31,7 +31,10 @@ _BY_PORT = {port: name for name, login in _LOGINS.items() for port in login.port
 _BY_CONTENT = pl.col("service").is_in(list(_LOGINS))
 
 SERVICE = pl.coalesce(
-    pl.when(_BY_CONTENT).then("service"), pl.col("dst_port").replace_strict(_BY_PORT, default=None), "service", pl.lit("login")
+    pl.when(_BY_CONTENT).then("service"),
+    pl.col("dst_port").replace_strict(_BY_PORT, default=None),
+    "service",
+    pl.lit("login"),
 )
 """By content where that is known, so that SSH on port 902 is SSH."""
 

@@ -5,7 +5,17 @@ from datetime import datetime
 import polars as pl
 
 from redshank.detect.behaviours.logins import SERVICE, could_be_login, has_outgrown, looks_failed
-from redshank.detect.detector import LEAD_RATIO, Detector, Finding, Need, chart, chart_points, hosts_phrase, seconds_of, summarise
+from redshank.detect.detector import (
+    LEAD_RATIO,
+    Detector,
+    Finding,
+    Need,
+    chart,
+    chart_points,
+    hosts_phrase,
+    seconds_of,
+    summarise,
+)
 from redshank.detect.site import Site
 from redshank.schema.addresses import address_text
 from redshank.schema.findings import Evidence
@@ -92,7 +102,11 @@ class PasswordGuessing(Detector):
         seconds = (pl.max("end") - pl.min("start")).dt.total_seconds()
         is_routine = (seconds >= self._limits.routine_hours * 3600) & (seconds > 0.8 * min(self.site.seconds, 86_400))
         is_routine &= self.site.home.holds("src_ip").first()
-        return (failed >= 3 * (pl.sum("worked") - 1)) & (failed > 0) & ((pl.sum("refused") > 0) | (is_uniform & ~is_routine))
+        return (
+            (failed >= 3 * (pl.sum("worked") - 1))
+            & (failed > 0)
+            & ((pl.sum("refused") > 0) | (is_uniform & ~is_routine))
+        )
 
     def explain(self, finding: Finding) -> Evidence:
         failures, hosts = finding["failures"], hosts_phrase(finding)
@@ -103,13 +117,17 @@ class PasswordGuessing(Detector):
         outcome = f"a guess seems to have worked on {listed(entered)}" if entered else "none seems to have worked"
         return self.evidence(
             finding,
-            action=f"{'sprayed' if is_spray else 'guessed'} {services} passwords on {hosts}" + " and got in" * bool(entered),
+            action=f"{'sprayed' if is_spray else 'guessed'} {services} passwords on {hosts}"
+            + " and got in" * bool(entered),
             summary=(
                 f"{counted(failures, noun)} to {services} (port {listed(finding['ports'])}) on {hosts} "
                 f"in {duration(seconds_of(finding))}; {outcome}"
             ),
             techniques=("T1110.003" if is_spray else "T1110",),
-            observations=(self.count("failed logins", failures, "logins"), self.count("hosts", finding["target_count"], "hosts")),
+            observations=(
+                self.count("failed logins", failures, "logins"),
+                self.count("hosts", finding["target_count"], "hosts"),
+            ),
             chart=chart(finding, "line", "Failed logins so far", "logins"),
             entered=entered,
         )

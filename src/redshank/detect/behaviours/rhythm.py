@@ -16,12 +16,19 @@ from redshank.detect.tally import Tally
 STEPS = ("events", "failed", "steps", "steady", "exact", "log_gaps", "same_size")
 _SAME_BURST = 1.0  # seconds
 _RETRY_SECONDS = 130  # for how long a stack repeats one SYN
+_TIMER, _CHANCE = 0.9, 0.4  # how often each takes a steady step
 _STEADY, _EXACT = math.log(2), math.log(1.05)
 
 
 def rhythm_sums() -> list[pl.Expr]:
     """How the rows of a tally that `follow` feeds are merged. They arrive in order of time."""
     return [pl.sum(*STEPS), pl.last("last_gap", "last_size")]
+
+
+def rhythm_evidence() -> pl.Expr:
+    """The log likelihood ratio of a channel's steps, for a timer against chance."""
+    unsteady = pl.col("steps") - pl.col("steady")
+    return pl.col("steady") * math.log(_TIMER / _CHANCE) + unsteady * math.log((1 - _TIMER) / (1 - _CHANCE))
 
 
 def follow(flows: pl.DataFrame, tally: Tally, now: datetime) -> pl.DataFrame:
@@ -45,7 +52,13 @@ def follow(flows: pl.DataFrame, tally: Tally, now: datetime) -> pl.DataFrame:
     change = (pl.col("gap") / previous("gap", "last_gap")).log().abs()
     is_steady = (change <= _STEADY).fill_null(False)
     is_same_size = (pl.col("size") - previous("size", "last_size")).abs() <= 0.2 * pl.col("size")
-    flags = {"failed": ~pl.col("answered"), "steps": change.is_not_null(), "steady": is_steady, "exact": change <= _EXACT, "same_size": is_same_size}
+    flags = {
+        "failed": ~pl.col("answered"),
+        "steps": change.is_not_null(),
+        "steady": is_steady,
+        "exact": change <= _EXACT,
+        "same_size": is_same_size,
+    }
     steps = events.select(
         "channel",
         "start",

@@ -4,7 +4,17 @@ from datetime import datetime
 
 import polars as pl
 
-from redshank.detect.detector import LEAD_RATIO, Detector, Finding, Need, chart, chart_points, hosts_phrase, seconds_of, summarise
+from redshank.detect.detector import (
+    LEAD_RATIO,
+    Detector,
+    Finding,
+    Need,
+    chart,
+    chart_points,
+    hosts_phrase,
+    seconds_of,
+    summarise,
+)
 from redshank.detect.outcomes import IS_TCP, SECONDS, WEB_PORTS
 from redshank.detect.site import Site
 from redshank.schema.findings import Evidence, Observation
@@ -37,14 +47,25 @@ class SlowDenial(Detector):
             pane.lazy()
             .filter(IS_TCP, "answered", SECONDS.ge(limits.held_seconds), pl.col("state").ne_missing("OTH"))
             .filter(is_trickle, is_web | (is_starved & (pl.col("src_data") == 0)))
-            .select("start", "end", *_CHANNEL, "src_port", seconds=SECONDS, sent="src_data", starved=is_starved, weight=weight)
+            .select(
+                "start",
+                "end",
+                *_CHANNEL,
+                "src_port",
+                seconds=SECONDS,
+                sent="src_data",
+                starved=is_starved,
+                weight=weight,
+            )
             .filter(pl.sum("weight").over(_CHANNEL) >= LEAD_RATIO * limits.connections)
             .collect()
         )
         held = _with_concurrency(held).filter(pl.max("load").over(_CHANNEL) >= LEAD_RATIO * limits.connections)
         if held.is_empty():
             return None
-        held = held.with_columns(pl.col("starved").cast(pl.Int64), connections=1, slice=pl.col("start").dt.truncate("5s"))
+        held = held.with_columns(
+            pl.col("starved").cast(pl.Int64), connections=1, slice=pl.col("start").dt.truncate("5s")
+        )
         return (
             self._held.add(held, now)
             .join(held, on="src_ip", how="semi")
@@ -79,6 +100,7 @@ def _with_concurrency(held: pl.DataFrame) -> pl.DataFrame:
     """Add how many connections of its channel were `open` once each had started, and their summed weight, `load`."""
     events = pl.concat([held.with_columns(time=time, change=change) for time, change in (("start", 1), ("end", -1))])
     events = events.sort("time", "change", "src_port").with_columns(
-        open=pl.col("change").cum_sum().over(_CHANNEL), load=(pl.col("change") * pl.col("weight")).cum_sum().over(_CHANNEL)
+        open=pl.col("change").cum_sum().over(_CHANNEL),
+        load=(pl.col("change") * pl.col("weight")).cum_sum().over(_CHANNEL),
     )
     return events.filter(pl.col("change") == 1)

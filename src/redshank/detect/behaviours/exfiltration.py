@@ -1,0 +1,122 @@
+"""A host sends far more to an outside destination than it gets back, in one piece or many.
+
+Backups and cloud drives do too. As for beacons, points decide: for the volume, and for a destination that is rare, new
+or anonymous.
+"""
+
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from redshank.detect.behaviours import destinations
+from redshank.detect.behaviours.destinations import CHANNEL, LEAVES_HOME
+from redshank.detect.detector import LEAD_RATIO, Detector, Finding, Need, chart, chart_points, seconds_of, summarise
+from redshank.detect.outcomes import IS_ARP, IS_UDP, QUIC_PORT
+from redshank.detect.site import Site
+from redshank.schema.findings import Evidence, Observation
+from redshank.schema.settings import Settings
+from redshank.schema.wording import counted, duration, volume
+
+_SLICE = "5m"
+_REQUEST = 4000  # bytes; what a client sends to ask for something
+
+
+class Exfiltration(Detector):
+    name = "exfiltration"
+    needs = Need(("src_bytes", "src_payload_bytes"), "byte counts", "exfiltration")
+
+    def __init__(self, settings: Settings, site: Site) -> None:
+        super().__init__(settings, site)
+        self._limits = settings.exfiltration
+        facts = pl.min("src_ip", "src_port", "proto", "dst_port", "peer", "from_home", "server_name")
+        sums = pl.sum("sent", "received", "flows")
+        self._transfers = self.tally(("channel", "dst_ip", "slice"), facts, sums, worth=pl.col("sent"), is_history=True)
+        self._hosts = self.tally(["src_ip"], pl.sum("sent"))
+
+    def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
+        limits = self._limits
+        is_media = IS_UDP & (pl.col("dst_port") != QUIC_PORT)
+        flows = pane.lazy().filter("from_home", LEAVES_HOME, "answered", ~IS_ARP, ~is_media.fill_null(False))
+        flows = flows.with_columns(
+            CHANNEL, sent="src_data", received="dst_data", flows=1, slice=pl.col("start").dt.truncate(_SLICE)
+        )
+        flows = flows.select(
+            "start",
+            "end",
+            *self._transfers.keys,
+            "src_ip",
+            "src_port",
+            "proto",
+            "dst_port",
+            "peer",
+            "from_home",
+            "server_name",
+            "sent",
+            "received",
+            "flows",
+        )
+        everything = flows.filter((pl.col("sent") > _REQUEST) | (pl.col("received") > limits.megabytes * 1e5)).collect()
+        uploads = everything.filter((pl.col("sent") > pl.col("received")).any().over("channel"))
+        if uploads.is_empty():
+            return None
+        hosts = self._hosts.add(everything, now)
+        transfers = self._transfers.add(uploads, now).join(uploads, on="channel", how="semi")
+        transfers = transfers.filter(pl.sum("sent").over("channel") >= limits.megabytes * 1e6)
+        if transfers.is_empty():
+            return None
+        channels = (
+            transfers.sort("start", "dst_ip")
+            .group_by("channel")
+            .agg(
+                *summarise("sent"),
+                *destinations.channel_facts(),
+                pl.sum("sent", "received", "flows"),
+                chart_points(pl.col("sent").cum_sum()),
+                last=pl.max("start"),
+            )
+            .filter(pl.col("sent") >= limits.upload_ratio * pl.col("received"))
+        )
+        channels = destinations.with_signs(channels, pane, self.site, self.settings.destinations)
+        channels = channels.filter(~pl.col("is_popular"), ~pl.col("is_swarm"))
+        elsewhere = (pl.col("total") - pl.col("sent")).clip(lower_bound=0)
+        channels = channels.join(hosts.select("src_ip", total="sent"), on="src_ip")
+        return channels.with_columns(ratio=self._ratio(), elsewhere=elsewhere)
+
+    def _ratio(self) -> pl.Expr:
+        doublings = (pl.col("sent") / (self._limits.megabytes * 1e6)).log(2)
+        points = (
+            pl.min_horizontal(doublings, 2 + (doublings - 2) / 3, 2.9)  # no volume is enough with only one weak sign
+            + pl.col("is_rare")
+            + pl.col("is_new")
+            + 2 * (pl.col("is_nameless") | pl.col("is_odd_port"))
+        )
+        # What went there on the first day and again on a later one is a habit, as far as this input can tell.
+        day = timedelta(hours=20)
+        is_habit = (pl.col("start") < pl.lit(self.site.start) + timedelta(days=1)) & (
+            pl.col("last") - pl.col("start") > day
+        )
+        is_habit &= ~pl.col("is_odd_port")
+        ratio = 2 ** ((points - self._limits.points) / 2)
+        return pl.when(is_habit).then(ratio.clip(upper_bound=LEAD_RATIO)).otherwise(ratio)
+
+    def explain(self, finding: Finding) -> Evidence:
+        name, sent = destinations.destination_name(finding), volume(finding["sent"])
+        return self.evidence(
+            finding,
+            subject=str(finding["channel"]),
+            targets=destinations.destination_targets(finding),
+            direction="outbound",
+            action=f"uploaded {sent} to {name}",
+            summary=(
+                f"{sent} sent to {name} (port {finding['dst_port']}) and {volume(finding['received'])} received, in "
+                f"{counted(finding['flows'], 'connection')} over {duration(seconds_of(finding))}"
+                + destinations.destination_remarks(finding)
+            ),
+            techniques=("T1048" if finding["is_odd_port"] else "T1041",),
+            observations=(
+                Observation("sent, beside all its other uploads", finding["sent"], "B", finding["elsewhere"]),
+            ),
+            chart=chart(
+                finding, "line", "Sent so far, against all the host's other uploads", "B", finding["elsewhere"]
+            ),
+        )
