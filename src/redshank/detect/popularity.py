@@ -31,7 +31,7 @@ class Popularity:
 
     def observe(self, flows: pl.LazyFrame, now: datetime) -> None:
         rows = flows.select("start", "end", "peer", clients=client_bit()).collect()
-        self._everyone |= rows["clients"].bitwise_or() or 0  # type: ignore[operator]
+        self._everyone |= rows.select(pl.col("clients").bitwise_or()).item() or 0
         self._peers.add(rows, now)
 
     def without_popular(self, flows: pl.LazyFrame, clients: int) -> pl.LazyFrame:

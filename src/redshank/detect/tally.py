@@ -26,7 +26,7 @@ class Tally:
     ) -> None:
         hours = 24 * settings.history_days if is_history else settings.memory_hours
         self._memory, self._most_rows = timedelta(hours=hours), settings.max_state_rows
-        self.keys, self._worth = list(keys), pl.col("end") if worth is None else worth
+        self._keys, self._worth = list(keys), pl.col("end") if worth is None else worth
         self._sums = [pl.min("start"), pl.max("end"), *sums]
         self.rows = pl.DataFrame()
         self.evicted = 0
@@ -36,9 +36,9 @@ class Tally:
         if len(self.rows):
             remembered = self.rows.filter(pl.col("end") >= now - self._memory)
             rows = pl.concat([remembered, rows[remembered.columns]], how="vertical_relaxed")
-        self.rows = rows.group_by(self.keys).agg(self._sums)
+        self.rows = rows.group_by(self._keys).agg(self._sums)
         if len(self.rows) > self._most_rows:
             self.evicted += len(self.rows) - self._most_rows
-            tie_break = pl.struct(self.keys).hash(0)
+            tie_break = pl.struct(self._keys).hash(0)
             self.rows = self.rows.top_k(self._most_rows, by=[self._worth, pl.col("end"), tie_break])
         return self.rows

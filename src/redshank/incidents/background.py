@@ -21,12 +21,12 @@ _FILTER_HOSTS = 8
 
 def is_probing(group: Sequence[Evidence]) -> bool:
     """Whether outsiders only tried the door, and got nowhere."""
-    return all(
-        each.direction == "inbound"
-        and each.kind in _DEEDS
-        and not each.entered
-        and not (each.kind == "signature" and each.strength > _SEVERE_SIGNATURE and each.source_count == 1)
-        for each in group
+    return all(each.direction == "inbound" and each.kind in _DEEDS and not each.entered for each in group)
+
+
+def has_severe_alert(group: Sequence[Evidence]) -> bool:
+    return any(
+        each.kind == "signature" and each.strength > _SEVERE_SIGNATURE and each.source_count == 1 for each in group
     )
 
 

@@ -6,15 +6,16 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby
 
-from redshank.incidents.background import background_title, is_probing, roll_up
+from redshank.incidents.background import background_title, has_severe_alert, is_probing, roll_up
 from redshank.incidents.correlation import correlate
 from redshank.incidents.ranking import score, severity, weight
-from redshank.schema.findings import MOST_PARTIES, Evidence, Incident
+from redshank.schema.findings import MOST_PARTIES, Evidence, Incident, Kind
 from redshank.schema.settings import IncidentSettings
 
 _MOST_EVIDENCE = 12
 _TITLE_CLAUSES = 5
 _MANY_CULPRITS = 6
+_FEW_SEVERE = 3
 _BACKGROUND = 0.1
 
 
@@ -28,6 +29,8 @@ def build_incidents(
     # Even where single probes go unlogged, so many unrelated culprits show that the network is exposed.
     if not is_exposed and len({name for group in probing for name in group[0].sources}) < _MANY_CULPRITS:
         probing = []
+    if len(severe := list(filter(has_severe_alert, probing))) <= _FEW_SEVERE:
+        probing = [group for group in probing if group not in severe]  # a rare exploit attempt deserves its own line
     rolled = set(map(id, probing))
     incidents = [_incident(group) for group in groups if id(group) not in rolled]
     incidents += map(_background, roll_up([each for group in probing for each in group]))
@@ -43,7 +46,7 @@ def _incident(group: Sequence[Evidence]) -> Incident:
     first, urgency = group[0], score(group)
     return Incident(
         id=hashlib.sha256(f"{first.detector} {first.subject} {first.start.isoformat()}".encode()).hexdigest()[:12],
-        title=_title(_weightiest([each for each in shown if not each.is_weak] or shown, _TITLE_CLAUSES)),
+        title=_title([each for each in group if not each.is_weak] or group),
         severity=severity(urgency),
         score=urgency,
         start=first.start,
@@ -65,7 +68,17 @@ def _weightiest(group: Sequence[Evidence], most: int) -> list[Evidence]:
 
 
 def _title(group: Sequence[Evidence]) -> str:
+    """Each culprit's weightiest deed of each kind, in order."""
+    deeds: dict[tuple[str, Kind], list[Evidence]] = {}
+    for each in group:
+        deeds.setdefault((each.actor, each.kind), []).append(each)
+    clauses = {id(max(alike, key=weight)): len(alike) - 1 for alike in deeds.values()}
+    told = _weightiest([each for each in group if id(each) in clauses], _TITLE_CLAUSES)
+
+    def clause(evidence: Evidence) -> str:
+        others = clauses[id(evidence)]
+        return evidence.action + (f" (and {others:,} more like it)" if others else "")
+
     return "; ".join(
-        f"{actor} {', then '.join(dict.fromkeys(each.action for each in steps))}"
-        for actor, steps in groupby(group, key=lambda each: each.actor)
+        f"{actor} {', then '.join(map(clause, steps))}" for actor, steps in groupby(told, lambda each: each.actor)
     )

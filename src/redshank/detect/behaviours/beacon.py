@@ -44,40 +44,37 @@ class Beacon(Detector):
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         columns = ("start", "end", *ENDPOINTS, "peer", "server_name", "from_home", "answered")
-        flows = pane.lazy().filter(self._is_check_in()).select(*columns, CHANNEL, size="src_data")
-        flows = self.site.popularity.without_popular(flows, self.settings.destinations.popular_clients).collect()
+        check_ins = pane.lazy().filter(self._is_check_in()).select(*columns, CHANNEL, size="src_data")
+        flows = self.site.popularity.without_popular(check_ins, self.settings.destinations.popular_clients).collect()
         if flows.is_empty():
             return None
         events = follow(flows, self._rhythms, now)
-        is_retrying = (pl.col("failed") >= pl.col("events") / 2) & (
-            pl.col("failed") >= LEAD_RATIO * self._limits.retries
-        )
-        suspects = self._rhythms.rows.with_columns(
-            is_retrying=is_retrying, has_rhythm=rhythm_evidence() >= -math.log(self._limits.false_alarm_odds)
-        ).filter(pl.col("is_retrying") | pl.col("has_rhythm"))
+        suspects = self._suspects()
         events = events.join(suspects, on="channel", how="semi", maintain_order="left").select(*flows.columns, "gap")
         if events.is_empty():
             return None
-        recent = pl.concat([self._recent, events]).filter(pl.col("channel").is_in(suspects["channel"].implode()))
-        self._recent = recent.filter(pl.int_range(pl.len(), 0, -1).over("channel") <= _REMEMBERED_EVENTS)
-        channels = (
-            recent.filter(pl.col("channel").is_in(events["channel"].implode()))
-            .with_columns(count=1)
-            .group_by("channel")
-            .agg(
-                *summarise("count"),
-                *destinations.channel_facts(),
-                chart_points(pl.col("gap").fill_null(0)),
-                pl.median("size", "gap"),
-            )
-            .drop("start")
-            .join(suspects.select("channel", "start", "is_retrying", "has_rhythm", *STEPS), on="channel")
-        )
+        channels = self._with_recent_events(suspects, events)
         channels = destinations.with_signs(channels, pane, self.site, self.settings.destinations)
-        channels = channels.filter(SECONDS.ge(self._limits.min_seconds), ~pl.col("is_popular"), ~pl.col("is_swarm"))
-        return channels.with_columns(
+        return channels.filter(
+            SECONDS.ge(self._limits.min_seconds), ~pl.col("is_popular"), ~pl.col("is_swarm")
+        ).with_columns(
             ratio=pl.max_horizontal(self._rhythm_ratio(), self._retry_ratio()), is_jittered=_IS_JITTERED, period=_PERIOD
         )
+
+    def _suspects(self) -> pl.DataFrame:
+        failed = pl.col("failed")
+        is_retrying = (failed >= pl.col("events") / 2) & (failed >= LEAD_RATIO * self._limits.retries)
+        has_rhythm = rhythm_evidence() >= -math.log(self._limits.false_alarm_odds)
+        suspects = self._rhythms.rows.filter(is_retrying | has_rhythm)
+        return suspects.select("channel", "start", *STEPS, is_retrying=is_retrying, has_rhythm=has_rhythm)
+
+    def _with_recent_events(self, suspects: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+        """The tally holds only numbers. Who and where come from the suspects' latest connections."""
+        recent = pl.concat([self._recent, events]).join(suspects, on="channel", how="semi", maintain_order="left")
+        self._recent = recent.filter(pl.int_range(pl.len(), 0, -1).over("channel") <= _REMEMBERED_EVENTS)
+        active = recent.join(events, on="channel", how="semi", maintain_order="left").with_columns(count=1)
+        details = *destinations.channel_facts(), pl.median("size", "gap"), chart_points(pl.col("gap").fill_null(0))
+        return active.group_by("channel").agg(*summarise("count"), *details).drop("start").join(suspects, on="channel")
 
     def _is_check_in(self) -> pl.Expr:
         """A new connection. Inbound, it must be a real exchange, since outsiders probe on timers too."""

@@ -18,7 +18,8 @@ from redshank.schema.settings import Settings
 from redshank.schema.wording import counted, duration, volume
 
 _SLICE = "5m"
-_REQUEST = 4000  # bytes; what a client sends to ask for something
+_REQUEST, _DOWNLOAD = 4000, 500_000  # bytes
+_FACTS = ("src_ip", "src_port", "proto", "dst_port", "peer", "from_home", "server_name")
 
 
 class Exfiltration(Detector):
@@ -28,59 +29,47 @@ class Exfiltration(Detector):
     def __init__(self, settings: Settings, site: Site) -> None:
         super().__init__(settings, site)
         self._limits = settings.exfiltration
-        facts = pl.min("src_ip", "src_port", "proto", "dst_port", "peer", "from_home", "server_name")
-        sums = pl.sum("sent", "received", "flows")
-        self._transfers = self.tally(("channel", "dst_ip", "slice"), facts, sums, worth=pl.col("sent"), is_history=True)
+        keys, sums = ("channel", "dst_ip", "slice"), (pl.min(*_FACTS), pl.sum("sent", "received", "flows"))
+        self._transfers = self.tally(keys, *sums, worth=pl.col("sent"), is_history=True)
         self._hosts = self.tally(["src_ip"], pl.sum("sent"))
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
-        limits = self._limits
-        is_media = IS_UDP & (pl.col("dst_port") != QUIC_PORT)
-        flows = pane.lazy().filter("from_home", LEAVES_HOME, "answered", ~IS_ARP, ~is_media.fill_null(False))
-        flows = flows.with_columns(
-            CHANNEL, sent="src_data", received="dst_data", flows=1, slice=pl.col("start").dt.truncate(_SLICE)
-        )
-        flows = flows.select(
-            "start",
-            "end",
-            *self._transfers.keys,
-            "src_ip",
-            "src_port",
-            "proto",
-            "dst_port",
-            "peer",
-            "from_home",
-            "server_name",
-            "sent",
-            "received",
-            "flows",
-        )
-        everything = flows.filter((pl.col("sent") > _REQUEST) | (pl.col("received") > limits.megabytes * 1e5)).collect()
-        uploads = everything.filter((pl.col("sent") > pl.col("received")).any().over("channel"))
+        limits, flows = self._limits, self._sizeable_flows(pane)
+        uploads = flows.filter((pl.col("sent") > pl.col("received")).any().over("channel"))
         if uploads.is_empty():
             return None
-        hosts = self._hosts.add(everything, now)
+        totals = self._hosts.add(flows, now).select("src_ip", total="sent")
         transfers = self._transfers.add(uploads, now).join(uploads, on="channel", how="semi")
-        transfers = transfers.filter(pl.sum("sent").over("channel") >= limits.megabytes * 1e6)
+        sent, received = pl.sum("sent").over("channel"), pl.sum("received").over("channel")
+        transfers = transfers.filter(sent >= limits.megabytes * 1e6, sent >= limits.upload_ratio * received)
         if transfers.is_empty():
             return None
+        details = (
+            *destinations.channel_facts(),
+            pl.sum("sent", "received", "flows"),
+            chart_points(pl.col("sent").cum_sum()),
+        )
         channels = (
             transfers.sort("start", "dst_ip")
             .group_by("channel")
-            .agg(
-                *summarise("sent"),
-                *destinations.channel_facts(),
-                pl.sum("sent", "received", "flows"),
-                chart_points(pl.col("sent").cum_sum()),
-                last=pl.max("start"),
-            )
-            .filter(pl.col("sent") >= limits.upload_ratio * pl.col("received"))
+            .agg(*summarise("sent"), *details, last=pl.max("start"))
         )
-        channels = destinations.with_signs(channels, pane, self.site, self.settings.destinations)
-        channels = channels.filter(~pl.col("is_popular"), ~pl.col("is_swarm"))
-        elsewhere = (pl.col("total") - pl.col("sent")).clip(lower_bound=0)
-        channels = channels.join(hosts.select("src_ip", total="sent"), on="src_ip")
-        return channels.with_columns(ratio=self._ratio(), elsewhere=elsewhere)
+        return (
+            destinations.with_signs(channels, pane, self.site, self.settings.destinations)
+            .filter(~pl.col("is_popular"), ~pl.col("is_swarm"))
+            .join(totals, on="src_ip")
+            .with_columns(ratio=self._ratio(), elsewhere=(pl.col("total") - pl.col("sent")).clip(lower_bound=0))
+        )
+
+    def _sizeable_flows(self, pane: pl.DataFrame) -> pl.DataFrame:
+        """Those that send more than a request, or fetch enough to outweigh an upload."""
+        is_media = (IS_UDP & (pl.col("dst_port") != QUIC_PORT)).fill_null(False)
+        is_sizeable = (pl.col("src_data") > _REQUEST) | (pl.col("dst_data") > _DOWNLOAD)
+        flows = pane.lazy().filter(is_sizeable, "from_home", LEAVES_HOME, "answered", ~IS_ARP, ~is_media)
+        counts = {"sent": "src_data", "received": "dst_data", "flows": 1}
+        return flows.select(
+            "start", "end", "dst_ip", *_FACTS, CHANNEL, slice=pl.col("start").dt.truncate(_SLICE), **counts
+        ).collect()
 
     def _ratio(self) -> pl.Expr:
         doublings = (pl.col("sent") / (self._limits.megabytes * 1e6)).log(2)

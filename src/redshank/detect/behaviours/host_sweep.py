@@ -73,7 +73,7 @@ class HostSweep(Probing):
 
     def explain(self, finding: Finding) -> Evidence:
         outcome, failures = self.outcome(finding)
-        probes = listed([_probe_name(**probe) for probe in finding["probes"]])
+        probes = listed(list(dict.fromkeys(_probe_name(**probe) for probe in finding["probes"])))
         block = Network.around(finding["lowest"], finding["highest"])
         hosts = counted(finding["target_count"], "address")
         if block.last - block.first < 1 << 24:

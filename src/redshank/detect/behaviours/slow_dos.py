@@ -86,9 +86,10 @@ class SlowDenial(Detector):
             finding,
             action=f"held {counted(finding['open'], 'connection')} to {hosts} open at a trickle",
             summary=(
-                f"{counted(count, 'connection')} to port {finding['ports'][0]} on {hosts} in {duration(seconds_of(finding))}, "
-                f"up to {finding['open']:,} at once; each lasted about {duration(finding['seconds'] / count)} "
-                f"and sent {counted(finding['sent'] / count, 'byte')}; {finding['starved'] / count:.0%} got no real answer"
+                f"{counted(count, 'connection')} to port {finding['ports'][0]} on {hosts} in "
+                f"{duration(seconds_of(finding))}, up to {finding['open']:,} at once; each lasted about "
+                f"{duration(finding['seconds'] / count)} and sent {counted(finding['sent'] / count, 'byte')}; "
+                f"{finding['starved'] / count:.0%} got no real answer"
             ),
             techniques=("T1499.002",),
             observations=(Observation("connections at once", finding["open"], "connections", _BROWSER_CONNECTIONS),),
