@@ -8,14 +8,15 @@ names the attacks among them. A `Simulation` joins any scenes and writes them to
     Simulation([everyday.browsing(office), lookalikes.traceroute(office), scan]).write("scan.pcap")
 
 Scenes live in `everyday` (ordinary work), `lookalikes` (harmless, but shaped like attacks), `attacks` and `story`
-(attacks in sequence). They know nothing of packets. Rendering knows nothing of scenes, and goes through a few
+(attacks in sequence); `relays` puts any of them behind a proxy or a NAT gateway. They know nothing of packets.
+Rendering knows nothing of scenes, and goes through a few
 conversations at a time: `packets` decides who sends what and when, `frames` lays out the headers, and `pcap` merges
 by time and writes. Only the first payload each way is real (`messages`); later ones are zeros.
 
 Scenes draw from their office's one generator, so the same seed and the same calls in the same order give the same file.
 """
 
-from . import attacks, everyday, lookalikes, story
+from . import attacks, everyday, lookalikes, relays, story
 from .office import Office
 from .presets import backbone, office_day
 from .simulation import EPOCH, PlantedAttack, Scene, Simulation
@@ -31,5 +32,6 @@ __all__ = [
     "everyday",
     "lookalikes",
     "office_day",
+    "relays",
     "story",
 ]

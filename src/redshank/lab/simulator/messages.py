@@ -1,10 +1,13 @@
 """First payloads, real enough for any protocol analyser."""
 
+import re
 import struct
 
 SSH_CLIENT = b"SSH-2.0-OpenSSH_9.6\r\n"
 SSH_SERVER = b"SSH-2.0-OpenSSH_9.2p1\r\n"
 HTTP_RESPONSE = b"HTTP/1.1 200 OK\r\nContent-Type: application/octet-stream\r\nConnection: close\r\n\r\n"
+PROXY_CONNECTED = b"HTTP/1.1 200 Connection established\r\n\r\n"
+PROXY_FAILED = b"HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\r\n"
 NTP_REQUEST = b"\x23\x00\x06\xec".ljust(48, b"\0")
 NTP_RESPONSE = b"\x24\x02\x06\xec".ljust(48, b"\0")
 SSDP_SEARCH = (
@@ -14,7 +17,7 @@ SSDP_RESPONSE = b"HTTP/1.1 200 OK\r\nCACHE-CONTROL: max-age=1800\r\nEXT:\r\nST: 
 BITTORRENT_HANDSHAKE = b"\x13BitTorrent protocol" + bytes(8) + bytes(range(40))
 SMB_NEGOTIATE = b"\0\0\0\x66\xfeSMB\x40\0".ljust(68, b"\0") + b"\x24\0\x01\0\x01\0".ljust(36, b"\0") + b"\x02\x03"
 
-DNS_A, DNS_PTR, DNS_TXT = 1, 12, 16
+DNS_A, DNS_CNAME, DNS_NULL, DNS_PTR, DNS_MX, DNS_TXT, DNS_AAAA = 1, 5, 10, 12, 15, 16, 28
 DHCP_DISCOVER, DHCP_OFFER, DHCP_REQUEST, DHCP_ACK = 1, 2, 3, 5
 
 
@@ -27,13 +30,27 @@ def dns_response(name: str, address: int) -> bytes:
     """The response to an A query, without its id. An address of 0 means that there is no such name."""
     if not address:
         return struct.pack(">5H", 0x8183, 1, 0, 0, 0) + _question(name, DNS_A)
-    answer = struct.pack(">HHHIHI", 0xC00C, DNS_A, 1, 300, 4, address)
-    return struct.pack(">5H", 0x8180, 1, 1, 0, 0) + _question(name, DNS_A) + answer
+    return _answered(name, DNS_A, address.to_bytes(4))
+
+
+def dns_text_response(name: str, record_type: int, text: str) -> bytes:
+    """A response, without its id, that carries as much of `text` as this type of record can."""
+    data, alias = text.encode("latin-1"), _labels(f"{text[:60]}.{name.split('.', name.count('.') - 1)[-1]}")
+    forms = {DNS_A: data[:4], DNS_AAAA: data[:16], DNS_CNAME: alias, DNS_MX: b"\0\x0a" + alias, DNS_NULL: data}
+    return _answered(name, record_type, forms.get(record_type, _sized(1, data[:255])))
+
+
+def _answered(name: str, record_type: int, data: bytes) -> bytes:
+    answer = struct.pack(">HHHI", 0xC00C, record_type, 1, 300) + _sized(2, data)
+    return struct.pack(">5H", 0x8180, 1, 1, 0, 0) + _question(name, record_type) + answer
 
 
 def _question(name: str, record_type: int) -> bytes:
-    labels = b"".join(_sized(1, label) for label in name.encode().split(b"."))
-    return labels + struct.pack(">BHH", 0, record_type, 1)
+    return _labels(name) + struct.pack(">HH", record_type, 1)
+
+
+def _labels(name: str) -> bytes:
+    return b"".join(_sized(1, label) for label in name.encode("latin-1").split(b".")) + b"\0"
 
 
 def http_request(host: str, path: str = "/") -> bytes:
@@ -69,6 +86,14 @@ TLS_SERVER_HELLO = _tls_hello(2, b"\x13\x01\0", _tls_extension(43, b"\x03\x04") 
 def tls_client_hello(server_name: str) -> bytes:
     name = _tls_extension(0, _sized(2, b"\0" + _sized(2, server_name.encode())))
     return _tls_hello(1, _CLIENT_CIPHERS, _GROUPS + name + _LATER_EXTENSIONS)
+
+
+def for_proxy(request: bytes, port: int) -> bytes:
+    """What a client sends to a proxy in place of this HTTP request or ClientHello."""
+    if host := re.search(rb"\r\nHost: (\S+)", request):
+        return request.replace(b" /", b" http://" + host[1] + b"/", 1)
+    name = request[len(tls_client_hello("")) - len(_LATER_EXTENSIONS) : -len(_LATER_EXTENSIONS)]
+    return b"CONNECT %b:%d HTTP/1.1\r\nHost: %b:%d\r\n\r\n" % (name, port, name, port)
 
 
 def dhcp(kind: int, mac: int, address: int, host_name: str) -> bytes:

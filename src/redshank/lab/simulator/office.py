@@ -24,6 +24,7 @@ class Office:
 
     gateway = GATEWAY
     resolver = "10.0.0.2"
+    proxy = "10.0.0.3"  # only in scenes that pass through `relays`
     file_server = "10.0.0.10"
     backup_server = "10.0.0.11"
     mail_server = "10.0.0.12"
@@ -76,6 +77,15 @@ class Office:
         gaps[:, 0] = self.rng.uniform(0, period, len(clients))
         times = gaps.cumsum(axis=1)
         return clients[np.nonzero(times < self.seconds)[0]], times[times < self.seconds]
+
+    def paced(self, start: float, rate: float, count: int, jitter: float = 0.3) -> Array:
+        """Times from `start`, `rate` a second, with each gap off by up to the share `jitter`."""
+        gaps = self.rng.uniform(1 - jitter, 1 + jitter, count) / rate
+        return start + np.cumsum(gaps) - gaps
+
+    def listens(self, host: Array, port: Array | int) -> Array:
+        services = [int(as_numbers(own)) << 16 | each for own, ports in self.open_ports.items() for each in ports]
+        return np.isin(host << 16 | port, services)
 
     def resolve(self, sites: Sites, client: ArrayLike, start: ArrayLike, site: ArrayLike = 0) -> Table:
         """Look-ups at the office's resolver, which asks upstream for each name once in five minutes."""

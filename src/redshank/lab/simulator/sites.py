@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import messages
-from .addresses import as_numbers, public_ipv4
+from .addresses import as_numbers, as_texts, public_ipv4
 from .conversations import UDP, conversations
 from .table import Array, Table
 
-_WORDS = """
+WORDS = """
     amber anchor atlas autumn basket beacon birch bridge bright canvas castle cedar circle city cloud coast copper
     corner craft daily delta eagle early field forest forge garden globe golden green harbour hill honey island
     journal kettle lake lantern ledger light maple market meadow metro mill motor north ocean office orchard paper
@@ -27,14 +27,17 @@ class Sites:
         self.names = list(names)
         self.addresses = np.broadcast_to(as_numbers(addresses), len(names))
 
+    def address_and_name(self) -> tuple[str, ...]:
+        """Of the first site, as a detector should name it."""
+        return tuple(dict.fromkeys((*as_texts(self.addresses[0]), self.names[0])))
+
     def by_popularity(self, rng: np.random.Generator, count: int) -> Array:
         return zipf_ranks(rng, len(self.names), count)
 
     def lookups(
         self, rng: np.random.Generator, client: ArrayLike, resolver: ArrayLike, start: ArrayLike, site: ArrayLike = 0
     ) -> Table:
-        query = self._each(site, lambda index: messages.dns_query(self.names[index]))
-        answer = self._each(site, lambda index: messages.dns_response(self.names[index], int(self.addresses[index])))
+        query, answer = self._each(site, self._query), self._each(site, self._answer)
         table = conversations(
             rng, client, resolver, start=start, proto=UDP, server_port=53, request=query, response=answer
         )
@@ -55,6 +58,12 @@ class Sites:
         }
         return conversations(rng, client, self.addresses[np.asarray(site)], **web | columns)
 
+    def _query(self, index: int) -> bytes:
+        return messages.dns_query(self.names[index])
+
+    def _answer(self, index: int) -> bytes:
+        return messages.dns_response(self.names[index], int(self.addresses[index]))
+
     @staticmethod
     def _each(site: ArrayLike, message: Callable[[int], bytes]) -> Array:
         """Build a message once for each site, however often it is sent."""
@@ -62,8 +71,22 @@ class Sites:
         return np.asarray(np.array([message(each) for each in distinct.tolist()], object)[index], object)
 
 
+class Records(Sites):
+    """Names that are looked up for the text in their records, and never visited."""
+
+    def __init__(self, names: Sequence[str], record_type: int, texts: Sequence[str]) -> None:
+        super().__init__(names, 0)
+        self.record_type, self.texts = record_type, texts
+
+    def _query(self, index: int) -> bytes:
+        return messages.dns_query(self.names[index], self.record_type)
+
+    def _answer(self, index: int) -> bytes:
+        return messages.dns_text_response(self.names[index], self.record_type, self.texts[index])
+
+
 def made_up_sites(rng: np.random.Generator, count: int, exist: bool = True) -> Sites:
-    labels, words = rng.choice(_HOST_LABELS, count).tolist(), rng.choice(_WORDS, (count, 2)).tolist()
+    labels, words = rng.choice(_HOST_LABELS, count).tolist(), rng.choice(WORDS, (count, 2)).tolist()
     suffixes = rng.choice(["example", "test"] if exist else ["invalid"], count).tolist()
     names = [f"{label}.{a}{b}.{suffix}" for label, (a, b), suffix in zip(labels, words, suffixes, strict=True)]
     addresses = dict(zip(names, (public_ipv4(rng, count) * exist).tolist(), strict=True))

@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 
 from . import attacks
+from .attacks.scans import SweepStyle
 from .office import Office
 from .simulation import Scene
 from .sites import made_up_sites
@@ -22,7 +23,7 @@ def _break_in(office: Office, intruder: str, victim: str) -> Scene:
     sweep = attacks.host_sweep(
         office,
         intruder,
-        style=rng.choice(get_args(attacks.SweepStyle)).item(),
+        style=rng.choice(get_args(SweepStyle)).item(),
         port=int(rng.choice([22, 445, 3389])),
         start=rng.uniform(0.15, 0.35) * office.seconds,
         rate=_log_uniform(office, 3, 100),
