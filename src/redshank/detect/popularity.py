@@ -35,12 +35,8 @@ class Popularity:
         self._peers.add(rows, now)
 
     def without_popular(self, flows: pl.LazyFrame, clients: int) -> pl.LazyFrame:
-        popular = (
-            self._peers.rows.lazy()
-            .filter(pl.col("clients").bitwise_count_ones() >= clients)
-            .select("peer", from_home=True)
-        )
-        return flows.join(popular, on=["peer", "from_home"], how="anti", maintain_order="left")
+        popular = self._peers.rows.filter(pl.col("clients").bitwise_count_ones() >= clients)
+        return flows.filter(~(pl.col("from_home") & pl.col("peer").is_in(popular["peer"].implode())))
 
     def describe(self, findings: pl.DataFrame) -> pl.DataFrame:
         """Add, to rows with a `peer`, how many `clients` it has and when it was `first_seen`."""

@@ -66,7 +66,7 @@ class Exfiltration(Detector):
         is_media = (IS_UDP & (pl.col("dst_port") != QUIC_PORT)).fill_null(False)
         is_sizeable = (pl.col("src_data") > _REQUEST) | (pl.col("dst_data") > _DOWNLOAD)
         flows = pane.lazy().filter(is_sizeable, "from_home", LEAVES_HOME, "answered", ~IS_ARP, ~is_media)
-        counts = {"sent": "src_data", "received": "dst_data", "flows": 1}
+        counts = {"sent": pl.col("src_data"), "received": pl.col("dst_data"), "flows": pl.lit(1)}
         return flows.select(
             "start", "end", "dst_ip", *_FACTS, CHANNEL, slice=pl.col("start").dt.truncate(_SLICE), **counts
         ).collect()

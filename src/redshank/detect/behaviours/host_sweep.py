@@ -5,11 +5,13 @@ import polars as pl
 from redshank.detect.behaviours.probing import FAILED, Probing, contact_counts, during_probing, highest_climb, step
 from redshank.detect.detector import LEAD_RATIO, Finding, Need, chart, chart_points, summarise
 from redshank.detect.outcomes import IS_ARP, IS_PING, IS_TCP, IS_UDP, QUIC_PORT, WEB_PORTS, port_rank
+from redshank.detect.sifting import may_reach
 from redshank.schema.addresses import IPV4, Network, prefix_of
 from redshank.schema.findings import Evidence
 from redshank.schema.protocols import PROTOCOL_NAMES, SERVICE_PORT, TCP, UDP
 from redshank.schema.wording import counted, listed
 
+_SUBNET = prefix_of(pl.col("dst_ip"), 24, 112)
 _PEER_TO_PEER_PORTS = [*range(6881, 6890), 6969, 51413]
 
 
@@ -21,6 +23,11 @@ class HostSweep(Probing):
     def concerns(self) -> pl.Expr:
         # Many firewalls drop QUIC, and browsers try it on every site all the same.
         return IS_TCP | IS_PING | IS_ARP | (IS_UDP & (pl.col("dst_port") != QUIC_PORT))
+
+    def may_convict(self, failures: pl.DataFrame) -> pl.Series:
+        scans = self.settings.scans
+        in_subnet = may_reach(failures, (*self.series, _SUBNET), self.fewest_failures(scans.targeted_failure_rates))
+        return in_subnet | may_reach(failures, self.series, self.fewest_failures(scans.scattered_failure_rates))
 
     def judge(self, contacts: pl.DataFrame) -> pl.DataFrame:
         walk = (*self.series, "is_dense")
@@ -46,9 +53,8 @@ class HostSweep(Probing):
 
     def _is_dense(self) -> pl.Expr:
         """Whether the source tried many neighbours of this host. On the web that is just a content network."""
-        subnet = prefix_of(pl.col("dst_ip"), 24, 112)
         is_web = pl.col("dst_port").is_in(WEB_PORTS) & self.site.home.holds("src_ip") & ~self.site.home.holds("dst_ip")
-        return (pl.len().over(*self.series, subnet) >= self.settings.scans.dense_subnet_hosts) & ~is_web.fill_null(
+        return (pl.len().over(*self.series, _SUBNET) >= self.settings.scans.dense_subnet_hosts) & ~is_web.fill_null(
             False
         )
 

@@ -21,6 +21,7 @@ from redshank.detect.outcomes import (
     SECONDS,
     sent,
 )
+from redshank.detect.sifting import may_reach
 from redshank.detect.site import Site
 from redshank.schema.protocols import ACK, SECOND, SYN
 from redshank.schema.settings import FloodSettings
@@ -65,9 +66,9 @@ class LoadGauge:
         """Each row of a victim worth a look, once for each of the two windows that it starts in."""
         limits = self._limits
         least = limits.window_seconds * min(limits.attempts_per_second, limits.amplified_per_second)
-        junk = junk.filter(_IN_WINDOW.sum().over("dst_ip") >= least)
+        junk = junk.filter(may_reach(junk, ["dst_ip"], least, _IN_WINDOW))
         members = pl.concat(junk.with_columns(window=self._window - earlier) for earlier in (0, 1))
-        return members.filter(_IN_WINDOW.sum().over("dst_ip", "window") >= least)
+        return members.filter(may_reach(members, ["dst_ip", "window"], least, _IN_WINDOW))
 
     def overloaded(self, members: pl.DataFrame, pane: pl.DataFrame) -> pl.DataFrame:
         """The windows in which some measure exceeds its limit, by the factor `ratio`."""

@@ -5,6 +5,7 @@ import polars as pl
 from redshank.detect.behaviours.probing import FAILED, Probing, contact_counts, during_probing, highest_climb, step
 from redshank.detect.detector import LEAD_RATIO, Finding, Need, chart, chart_points, hosts_phrase, summarise
 from redshank.detect.outcomes import IS_TCP, IS_UDP, port_rank
+from redshank.detect.sifting import may_reach
 from redshank.schema.findings import Evidence
 from redshank.schema.protocols import ACK, FIN, PROTOCOL_NAMES, PSH, SCTP, SERVICE_PORT, SYN, URG
 from redshank.schema.wording import counted, listed
@@ -20,6 +21,14 @@ class PortScan(Probing):
 
     def concerns(self) -> pl.Expr:
         return IS_TCP | (pl.col("proto") == SCTP) | (IS_UDP & ~pl.col("dst_port").is_between(*_TRACEROUTE_PORTS))
+
+    def may_convict(self, failures: pl.DataFrame) -> pl.Series:
+        scans = self.settings.scans
+        return may_reach(
+            failures,
+            self.series,
+            min(map(self.fewest_failures, (scans.targeted_failure_rates, scans.arbitrary_failure_rates))),
+        )
 
     def judge(self, contacts: pl.DataFrame) -> pl.DataFrame:
         scans = self.settings.scans

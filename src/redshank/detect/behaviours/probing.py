@@ -33,9 +33,7 @@ class Probing(Detector):
         super().__init__(settings, site)
         self.threshold = -math.log(settings.scans.false_alarm_odds)
         sums = pl.sum("tries", "answered", "refused"), pl.min("src_port"), pl.col("src_flags").bitwise_or()
-        self._contacts = self.tally(CONTACT, *sums, worth=pl.len().over(self.series))
-        steepest = max(math.log(scanner / honest) for honest, scanner in self._failure_rates())
-        self._fewest_failures = LEAD_RATIO * self.threshold / steepest
+        self._contacts = self.tally(CONTACT, *sums, worth=pl.len().over(pl.struct(self.series).hash()))
 
     @abstractmethod
     def concerns(self) -> pl.Expr:
@@ -45,27 +43,30 @@ class Probing(Detector):
     def judge(self, contacts: pl.DataFrame) -> pl.DataFrame:
         """Give findings from the contacts, in order of time, of every series with some failures."""
 
+    @abstractmethod
+    def may_convict(self, failures: pl.DataFrame) -> pl.Series:
+        """Which failed contacts belong to a series that has enough of them for a lead."""
+
+    def fewest_failures(self, failure_rates: tuple[float, float]) -> float:
+        return LEAD_RATIO * self.threshold / math.log(failure_rates[1] / failure_rates[0])
+
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
-        flows = pane.lazy().filter(
-            self.concerns(), ~pl.col("stray"), ~pl.col("to_group"), pl.col("piece").fill_null(0) == 0
-        )
-        flows = flows.with_columns(
-            tries=pl.lit(1, pl.Int64),
-            refused=(~pl.col("answered") & (pl.col("dst_packets") > 0)).cast(pl.Int64),
-            answered=pl.col("answered").cast(pl.Int64),
-        )
-        failures = _without_group_replies(flows.filter(FAILED, self._could_be_probe()).collect(), pane)
+        is_contact = self.concerns() & ~pl.col("stray") & ~pl.col("to_group") & (pl.col("piece").fill_null(0) == 0)
+        failures = _contacts(pane, is_contact & ~pl.col("answered") & self._could_be_probe())
         if failures.is_empty():
             return None
-        # Successes are most of the traffic, and matter only to series that have failures to outweigh.
-        contacts = self._contacts.add(failures, now)
-        suspects = contacts.filter(FAILED).group_by(self.series).len().filter(pl.col("len") >= self._fewest_failures)
-        suspects = suspects.join(failures.select("src_ip"), on="src_ip", how="semi")
-        if suspects.is_empty():
+        remembered = self._contacts.add(_without_group_replies(failures, pane), now).filter(FAILED)
+        suspects = remembered.filter(self.may_convict(remembered)).select(self.series).unique()
+        if suspects.is_empty() or (suspects := suspects.join(failures, on="src_ip", how="semi")).is_empty():
             return None
-        successes = flows.filter(~FAILED).join(suspects.lazy(), on=self.series, how="semi", nulls_equal=True)
-        contacts = self._contacts.add(successes.collect(), now)
-        contacts = contacts.join(suspects, on=self.series, how="semi", nulls_equal=True)
+        # Successes are most of the traffic, and matter only to series that have failures to outweigh.
+        successes = _contacts(
+            pane, is_contact & pl.col("answered") & pl.col("src_ip").is_in(suspects["src_ip"].implode())
+        )
+        self._contacts.add(
+            successes.join(suspects, on=self.series, how="semi", nulls_equal=True, maintain_order="left"), now
+        )
+        contacts = self._contacts.rows.join(suspects, on=self.series, how="semi", nulls_equal=True)
         return self.judge(contacts.sort("start", *CONTACT))
 
     def _could_be_probe(self) -> pl.Expr:
@@ -74,16 +75,14 @@ class Probing(Detector):
         is_brief = is_small & (pl.col("src_packets") <= self.settings.scans.max_probe_packets)
         return (is_brief | ~(IS_TCP | IS_UDP)) & ~(IS_TCP & (pl.col("src_data") > 0) & (pl.col("state") == "OTH"))
 
-    def _failure_rates(self) -> list[tuple[float, float]]:
-        scans = self.settings.scans
-        return [scans.targeted_failure_rates, scans.arbitrary_failure_rates, scans.scattered_failure_rates]
-
     def outcome(self, finding: Finding) -> tuple[str, Observation]:
         """How long it took and how it went: the end of the summary, and the observation behind it."""
         failed = 100 * finding["failed"] / finding["contacts"]
         verb = "refused" if finding["refused"] >= finding["failed"] / 2 else "unanswered"
         text = f"in {duration(seconds_of(finding))}, {math.floor(failed)}% {verb}"
-        return text, Observation("failed contacts", round(failed, 1), "%", 100 * self._failure_rates()[0][0])
+        return text, Observation(
+            "failed contacts", round(failed, 1), "%", 100 * self.settings.scans.targeted_failure_rates[0]
+        )
 
     def techniques(self, finding: Finding, inside: str) -> tuple[str]:
         return (inside if finding["src_ip"] in self.site.home else "T1595",)
@@ -120,7 +119,19 @@ def contact_counts() -> list[pl.Expr]:
     ]
 
 
+def _contacts(pane: pl.DataFrame, chosen: pl.Expr) -> pl.DataFrame:
+    outcomes = {
+        "tries": pl.lit(1),
+        "answered": pl.col("answered"),
+        "refused": ~pl.col("answered") & (pl.col("dst_packets") > 0),
+    }
+    counts = (outcome.cast(pl.Int64).alias(name) for name, outcome in outcomes.items())
+    return pane.lazy().filter(chosen).select("start", "end", *CONTACT, "src_port", "src_flags", *counts).collect()
+
+
 def _without_group_replies(failures: pl.DataFrame, pane: pl.DataFrame) -> pl.DataFrame:
     """Answers to a multicast search come from a new address to the searcher's port, and so look like probes."""
     searches = pane.lazy().filter(IS_UDP, "to_group").select("proto", dst_ip="src_ip", dst_port="src_port").collect()
-    return failures.join(searches, on=searches.columns, how="anti") if len(searches) else failures
+    return (
+        failures.join(searches, on=searches.columns, how="anti", maintain_order="left") if len(searches) else failures
+    )

@@ -33,7 +33,7 @@ def rhythm_evidence() -> pl.Expr:
 
 def follow(flows: pl.DataFrame, tally: Tally, now: datetime) -> pl.DataFrame:
     """Add flows, which have a `channel`, to a tally. Returns those that began a new burst, each with its `gap`."""
-    flows = flows.sort("channel", "start")
+    flows = flows.sort("channel", "start", maintain_order=True)
     follows = pl.col("channel") == pl.col("channel").shift()
     pause = _seconds(pl.col("start").diff())
     is_retry = IS_TCP & (pl.col("src_port") == pl.col("src_port").shift()) & (pause < _RETRY_SECONDS)

@@ -1,0 +1,29 @@
+"""A quick way to set aside the many keys that are too rare to matter, before grouping the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+
+def may_reach(
+    rows: pl.DataFrame, keys: Sequence[str | pl.Expr], least: float, weight: pl.Expr | None = None
+) -> pl.Series:
+    """True for every row whose key has at least so many rows, or so much weight, and for a very few others.
+
+    Sorting hashes with the row number in their low bits is several times as fast as a group-by on many keys.
+    """
+    hashes = [(pl.col(key) if isinstance(key, str) else key).hash(seed) for seed, key in enumerate(keys)]
+    shift = np.uint64(len(rows).bit_length())
+    packed = rows.select(pl.sum_horizontal(hashes)).to_series().to_numpy() >> shift << shift
+    packed |= np.arange(len(rows), dtype=np.uint64)
+    packed.sort()
+    order = (packed & ~(~np.uint64(0) << shift)).view(np.int64)
+    packed >>= shift
+    starts = np.flatnonzero(np.concatenate(([len(rows) > 0], packed[1:] != packed[:-1])))
+    totals = sizes = np.diff(starts, append=len(rows))
+    if weight is not None and len(rows):
+        totals = np.add.reduceat(rows.select(weight).to_series().to_numpy()[order], starts)
+    reaches = np.empty(len(rows), bool)
+    reaches[order] = np.repeat(totals >= least, sizes)
+    return pl.Series(reaches)
