@@ -57,6 +57,8 @@ class Engine:
         self._filled |= {(table, column.name) for column in pane if column.null_count() < len(pane)}
         if table == "flows":
             pane = self.site.observe(with_outcomes(pane), now)
+        if table == "dns":
+            pane = self.site.relays.own_queries(pane)
         if self._allowances:
             self._allowed += pane.select(_covered(self._allowances, pane).sum()).item()
         for detector in self._detectors:
@@ -80,6 +82,8 @@ class Engine:
         ledger = self._ledger
         if ledger.flows or self.site.start:
             ledger.home = str(self.site.home)
+        if relays := str(self.site.relays):
+            ledger.note(f"not blamed for their clients: {relays}")
         if self.site.is_one_sided:
             ledger.note(
                 "this input is one-sided (most sessions show one direction only): unanswered UDP counts for less"

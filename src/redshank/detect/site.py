@@ -7,6 +7,7 @@ import polars as pl
 from redshank.detect.home import HomeNetwork
 from redshank.detect.outcomes import IS_TCP, WEB_PORTS, sent
 from redshank.detect.popularity import PEER, Popularity
+from redshank.detect.relays import Relays
 from redshank.schema.addresses import ADDRESS
 from redshank.schema.findings import Direction
 from redshank.schema.protocols import SYN
@@ -22,6 +23,7 @@ class Site:
     def __init__(self, settings: Settings) -> None:
         self.home = HomeNetwork(settings.home_networks)
         self.popularity = Popularity(settings.windows)
+        self.relays = Relays(settings.relays)
         self.hears_names = False  # whether web connections usually come with a server name
         self.start: datetime | None = None
         self.end: datetime | None = None
@@ -55,13 +57,15 @@ class Site:
         self.home.observe(flows)
         flows = flows.with_columns(from_home=self.home.holds("src_ip"), to_home=self.home.holds("dst_ip"), peer=PEER)
         self._count_sessions(flows)
+        self.relays.observe_flows(flows)
         is_web = IS_TCP & pl.col("dst_port").is_in(WEB_PORTS) & sent("src", SYN) & (pl.col("src_data") > 0)
         self.hears_names |= bool(
             flows.select(pl.col("server_name").filter(is_web).is_not_null().mean() > _MOSTLY).item()
         )
         if not self.is_exposed:
             self._note_knocks(flows)
-        self.popularity.observe(flows.lazy().filter("from_home", ~pl.col("stray"), ~pl.col("to_group")), now)
+        is_own = ~pl.col("stray") & ~pl.col("to_group") & ~self.relays.has_forwarded()
+        self.popularity.observe(flows.lazy().filter("from_home", is_own), now)
         return flows
 
     def _note_knocks(self, flows: pl.DataFrame) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from redshank.detect.engine import Engine, choose_detectors
 from redshank.incidents.casefile import Casefile
+from redshank.incidents.relaying import blame_clients
 from redshank.incidents.telling import build_incidents
 from redshank.pipeline.run import Run
 from redshank.schema.findings import Incident
@@ -19,7 +20,7 @@ def find_incidents(run: Run, only: Sequence[str] = (), leads: bool = False) -> l
         casefile.add(evidence)
     if casefile.dropped:
         run.ledger.losses["pieces of evidence, the weakest, left out"] += casefile.dropped
-    incidents = build_incidents(casefile, run.settings.incidents, engine.site.is_exposed)
+    incidents = build_incidents(blame_clients(casefile, engine.site.relays), run.settings.incidents, engine.site.is_exposed)
     if not leads and (hidden := sum(incident.is_lead for incident in incidents)):
         run.ledger.note(f"{counted(hidden, 'lead')} too weak to raise; --leads lists them")
     return [incident for incident in incidents if leads or not incident.is_lead]

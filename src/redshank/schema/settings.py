@@ -94,6 +94,30 @@ class LateralSettings:
 
 
 @dataclass(frozen=True)
+class TunnelSettings:
+    characters: float = 1500
+    host_name_characters: int = 40
+    min_names: int = 12
+    shared_clients: int = 5
+
+
+@dataclass(frozen=True)
+class GeneratedDomainSettings:
+    random_domains: float = 15
+    random_share: float = 0.45
+    run_domains: float = 40
+    length_spread: float = 0.3
+
+
+@dataclass(frozen=True)
+class RelaySettings:
+    gateways: tuple[str, ...] = ()
+    name_servers: int = 30
+    repeated_peers: int = 5
+    web_servers_per_hour: int = 1000
+
+
+@dataclass(frozen=True)
 class IncidentSettings:
     link_hours: float = 12
     exposed_sources: int = 25
@@ -127,4 +151,7 @@ class Settings:
     exfiltration: ExfiltrationSettings = field(default_factory=ExfiltrationSettings)
     slow_dos: SlowDenialSettings = field(default_factory=SlowDenialSettings)
     lateral_movement: LateralSettings = field(default_factory=LateralSettings)
+    dns_tunnel: TunnelSettings = field(default_factory=TunnelSettings)
+    generated_domains: GeneratedDomainSettings = field(default_factory=GeneratedDomainSettings)
+    relays: RelaySettings = field(default_factory=RelaySettings)
     incidents: IncidentSettings = field(default_factory=IncidentSettings)

@@ -78,7 +78,7 @@ def _check_number(name: str, value: float) -> None:
 
 
 def _check_meaning(settings: Settings) -> None:
-    for text in settings.home_networks:
+    for text in (*settings.home_networks, *settings.relays.gateways):
         Network.parse(text)
     for rule in settings.allow:
         Allowance(rule)

@@ -1,8 +1,10 @@
 """Detectors of known ways to attack, which need no training."""
 
 from redshank.detect.behaviours.beacon import Beacon
+from redshank.detect.behaviours.dns_tunnel import DnsTunnel
 from redshank.detect.behaviours.exfiltration import Exfiltration
 from redshank.detect.behaviours.flood import Flood
+from redshank.detect.behaviours.generated_domains import GeneratedDomains
 from redshank.detect.behaviours.host_sweep import HostSweep
 from redshank.detect.behaviours.lateral_movement import LateralMovement
 from redshank.detect.behaviours.password_guessing import PasswordGuessing
@@ -17,6 +19,8 @@ BEHAVIOURS: tuple[type[Detector], ...] = (
     SlowDenial,
     PasswordGuessing,
     Beacon,
+    DnsTunnel,
+    GeneratedDomains,
     Exfiltration,
     LateralMovement,
 )

@@ -6,6 +6,7 @@ import polars as pl
 
 from redshank.detect.detector import Finding
 from redshank.detect.outcomes import IS_ICMP, IS_TCP, WEB_PORTS, port_rank
+from redshank.detect.relays import PROXY_PORTS
 from redshank.detect.site import Site
 from redshank.schema.addresses import address_text
 from redshank.schema.findings import MOST_PARTIES
@@ -13,14 +14,13 @@ from redshank.schema.protocols import SERVICE_PORT
 from redshank.schema.settings import DestinationSettings
 from redshank.schema.wording import counted
 
-_PROXY_PORTS = (1080, 3128, 8080, 8118, 8888)
 _USUAL_HIGH_PORTS = (*WEB_PORTS, 1194, 1883, 1935, 3478, 4500, 5061, 5222, 5223, 5228, 8883)  # VPN, media, push
 _IS_ADDRESS = pl.col("server_name").str.contains(r"^[\d.]+$|:")
 
 IS_PROXIED = (
     pl.col("from_home")
     & pl.col("to_home")
-    & pl.col("dst_port").is_in(_PROXY_PORTS)
+    & pl.col("dst_port").is_in(PROXY_PORTS)
     & pl.col("server_name").is_not_null()
 )
 LEAVES_HOME = (
@@ -43,7 +43,7 @@ def with_signs(channels: pl.DataFrame, pane: pl.DataFrame, site: Site, limits: D
     """Add a true or false column for each sign."""
     is_outbound, is_shared = pl.col("from_home"), pl.col("clients") >= limits.popular_clients
     is_web = IS_TCP & pl.col("dst_port").is_in(WEB_PORTS)
-    is_odd_port = IS_ICMP | ((pl.col("dst_port") >= 1024) & ~pl.col("dst_port").is_in(_USUAL_HIGH_PORTS + _PROXY_PORTS))
+    is_odd_port = IS_ICMP | ((pl.col("dst_port") >= 1024) & ~pl.col("dst_port").is_in(_USUAL_HIGH_PORTS + PROXY_PORTS))
     signs = {
         "is_popular": is_outbound & is_shared,
         "is_rare": is_outbound & ~is_shared & (site.popularity.hosts >= limits.site_hosts),
