@@ -2,12 +2,14 @@
 
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks import __main__ as runner
 from benchmarks.measure import Command, Comparison, Measurement
 from benchmarks.report import table
+from benchmarks.stories import Trial, judge
 
 
 def python(label, code):
@@ -43,3 +45,14 @@ def test_naming_a_tool_leaves_every_suite_chosen():
     assert runner.select(["startup", "whole"], only=["suricata"], skip=[]) == ["startup", "whole"]
     assert runner.select(["redshank", "suricata"], only=["suricata"], skip=[]) == ["suricata"]
     assert runner.select(["startup", "whole"], only=[], skip=["whole"]) == ["startup"]
+
+
+def test_a_story_is_judged_by_the_top_incident_alone():
+    def incident(title, kind, source):
+        return SimpleNamespace(title=title, evidence=[SimpleNamespace(kind=kind, sources=(source,))])
+
+    planted = [SimpleNamespace(kind="port_scan", source="a"), SimpleNamespace(kind="beacon", source="b")]
+    scan, other = incident("scan", "port_scan", "a"), incident("other", "beacon", "c")
+    assert judge(planted, [scan, other]) == Trial(2, ["beacon"], ["other"])
+    assert judge(planted, [other]) == Trial(2, ["port_scan", "beacon"], ["other"])
+    assert judge(planted, []) == Trial(2, ["port_scan", "beacon"], [])

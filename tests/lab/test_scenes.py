@@ -8,12 +8,14 @@ import pytest
 
 from redshank.lab.simulator import Office, Simulation, attacks, everyday, lookalikes, office_day, story
 from redshank.lab.simulator.conversations import Outcome
-from redshank.lab.simulator.sites import Sites
+from redshank.lab.simulator.sites import Sites, bare_site
 
 OUTSIDER = "203.0.113.9"
 
 
-@pytest.mark.parametrize("scene", [*everyday.SCENES, *lookalikes.SCENES, lookalikes.backscatter])
+@pytest.mark.parametrize(
+    "scene", [*everyday.SCENES, *lookalikes.SCENES, lookalikes.backscatter, lookalikes.branch_long_polling]
+)
 def test_a_harmless_scene_renders_alone(scene, office, tmp_path):
     simulation = Simulation([scene(office)])
     assert simulation.write(tmp_path / "scene.pcap") > 0
@@ -22,7 +24,7 @@ def test_a_harmless_scene_renders_alone(scene, office, tmp_path):
 
 def test_an_office_too_brief_for_anyone_to_act_still_renders(tmp_path):
     assert Simulation([everyday.browsing(Office(hosts=2, hours=1e-6))]).write(tmp_path / "empty.pcap") == 0
-    assert len(office_day(hosts=2, hours=0.01).attacks) == 5
+    assert len(office_day(hosts=2, hours=0.01).attacks) >= 4
 
 
 def test_the_seed_decides_the_file(tmp_path):
@@ -33,16 +35,47 @@ def test_the_seed_decides_the_file(tmp_path):
     assert written(1) == written(1) != written(2)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(12))
 def test_the_intrusion_is_one_story_in_order(seed):
-    planted = Simulation([story.intrusion(Office(seed))]).attacks
-    sweep, scan, guessing, beacon, upload = planted
-    assert [each.kind for each in planted] == ["host_sweep", "port_scan", "password_guessing", "beacon", "exfiltration"]
-    assert all(earlier.end < later.start for earlier, later in pairwise(planted[:4]))
-    assert sweep.source == scan.source == guessing.source
-    assert beacon.source == upload.source == guessing.targets[0]
-    assert beacon.source in scan.targets
-    assert beacon.targets == upload.targets
+    planted = {each.kind: each for each in story.intrusion(Office(seed)).attacks}
+    scan, guessing, upload = (planted[kind] for kind in ("port_scan", "password_guessing", "exfiltration"))
+    call = planted.get("beacon") or planted["dns_tunnel"]
+    assert all(earlier.end < later.start for earlier, later in pairwise([scan, guessing, call]))
+    assert call.start < upload.start
+    assert scan.source == guessing.source
+    assert call.source == upload.source == guessing.targets[0]
+    assert call.source in scan.targets
+
+
+def test_plots_differ_by_seed_and_the_demos_has_a_beacon():
+    plots = [{each.kind for each in story.intrusion(Office(seed, hours=1)).attacks} for seed in range(1, 21)]
+    assert {"port_scan", "password_guessing", "beacon", "exfiltration"} <= plots[0]
+    assert set.union(*plots) - set.intersection(*plots) == {"host_sweep", "beacon", "dns_tunnel", "lateral_movement"}
+
+
+@pytest.mark.parametrize(
+    ("service", "protocol"), [("ssh", "ssh"), ("ftp", "ftp"), ("rdp", "rdp"), ("smb", "smb2"), ("winrm", "http")]
+)
+def test_each_login_speaks_its_protocol(office, dissect, service, protocol):
+    scene = attacks.password_guessing(office, OUTSIDER, office.file_server, service=service, attempts=4)
+    assert len(set(dissect(scene, "tcp.stream", where=f"{protocol} && ip.src == {OUTSIDER}"))) == 4
+
+
+def test_slow_headers_are_acknowledged_and_never_answered(office, dissect):
+    scene = attacks.slow_dos(office, OUTSIDER, office.mail_server, connections=1, seconds=60)
+    assert dissect(scene, "tcp.len", where="tcp.srcport == 80 && tcp.flags == 0x010") == ["0"] * 4
+    assert dissect(scene, "tcp.len", where="tcp.srcport == 80 && tcp.len > 0") == []
+
+
+def test_a_slow_reader_advertises_a_tiny_window(office, dissect):
+    scene = attacks.slow_dos(office, OUTSIDER, office.mail_server, style="read", connections=1, seconds=60)
+    assert set(dissect(scene, "tcp.window_size_value", where="tcp.dstport == 80")) == {"32"}
+
+
+def test_a_bare_address_is_not_looked_up(office):
+    scene = attacks.beacon(office, "10.0.0.30", bare_site(OUTSIDER), tls=False)
+    assert set(scene.conversations["server_port"]) == {80}
+    assert scene.attacks[0].targets == (OUTSIDER,)
 
 
 def test_people_browse_by_day_and_a_few_connections_fail():

@@ -10,6 +10,7 @@ from .table import Table
 
 ICMP, TCP, UDP, ARP = 1, 6, 17, 0x806
 FIN, SYN, RST, PSH, ACK, URG = 1, 2, 4, 8, 16, 32
+FULL_WINDOW = 64240
 
 
 class Outcome(IntEnum):
@@ -40,6 +41,8 @@ _DEFAULTS: Table = {
     "exchanges": np.array(0, np.int32),  # rounds of request and response after the first payloads
     "request_bytes": np.array(0),  # in each exchange
     "response_bytes": np.array(0),
+    "acknowledged": np.array(False),  # an exchange in which only one side speaks gets a bare ACK
+    "window": np.array(FULL_WINDOW, np.uint16),  # that the client advertises
     "pause": np.array(0.0),  # mean seconds between exchanges
     "rate": np.array(5e6),  # bytes a second within a request or response
     "round_trip": np.array(0.0),  # seconds; by the distance to the server unless given

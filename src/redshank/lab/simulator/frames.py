@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .addresses import BROADCAST_MAC, is_ipv6, mac_of
-from .conversations import ARP, ICMP, TCP, UDP, Outcome
+from .conversations import ARP, FULL_WINDOW, ICMP, TCP, UDP, Outcome
 from .packets import QUOTED_BYTES, Content
 from .table import Array, Table, take
 
@@ -53,6 +53,7 @@ def _addressed(conversations: Table, packets: Table) -> Table:
         packets[f"src_{name}"] = np.where(from_client, of_client, of_server)
         packets[f"dst_{name}"] = np.where(from_client, of_server, of_client)
     packets["ttl"] = np.where(from_client, conversations["ttl"][row], _SERVER_TTL)
+    packets["window"] = np.where(from_client, conversations["window"][row], FULL_WINDOW)
     packets["expired"] = conversations["outcome"][row] == Outcome.EXPIRED
     packets["message"] = np.full(len(row), b"", object)
     for side, sender in (("request", from_client), ("response", ~from_client)):
@@ -114,7 +115,7 @@ def _ipv6(packets: Table, proto: int, length: Array) -> Array:
 
 def _tcp(packets: Table) -> Array:
     numbers = (2, packets["src_port"]), (2, packets["dst_port"]), (4, packets["seq"]), (4, packets["ack"])
-    return _pack(*numbers, (1, 5 << 4), (1, packets["flags"]), (2, 64240), (4, 0))
+    return _pack(*numbers, (1, 5 << 4), (1, packets["flags"]), (2, packets["window"]), (4, 0))
 
 
 def _udp(packets: Table) -> Array:

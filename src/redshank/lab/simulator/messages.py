@@ -5,6 +5,12 @@ import struct
 
 SSH_CLIENT = b"SSH-2.0-OpenSSH_9.6\r\n"
 SSH_SERVER = b"SSH-2.0-OpenSSH_9.2p1\r\n"
+FTP_CLIENT = b"USER admin\r\n"
+FTP_SERVER = b"220 FTP server ready\r\n"
+RDP_REQUEST = b"\x03\0\0\x2b\x26\xe0\0\0\0\0\0Cookie: mstshash=office\r\n\x01\0\x08\0\x03\0\0\0"
+RDP_RESPONSE = b"\x03\0\0\x13\x0e\xd0\0\0\x12\x34\0\x02\x1f\x08\0\x02\0\0\0"
+WINRM_REQUEST = b"POST /wsman HTTP/1.1\r\nUser-Agent: Microsoft WinRM Client\r\nContent-Length: 0\r\n\r\n"
+WINRM_RESPONSE = b"HTTP/1.1 401 \r\nWWW-Authenticate: Negotiate\r\nContent-Length: 0\r\n\r\n"
 HTTP_RESPONSE = b"HTTP/1.1 200 OK\r\nContent-Type: application/octet-stream\r\nConnection: close\r\n\r\n"
 PROXY_CONNECTED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 PROXY_FAILED = b"HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\r\n"

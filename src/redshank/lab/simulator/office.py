@@ -25,6 +25,8 @@ class Office:
     gateway = GATEWAY
     resolver = "10.0.0.2"
     proxy = "10.0.0.3"  # only in scenes that pass through `relays`
+    monitor = "10.0.0.5"
+    manager = "10.0.0.6"  # keeps the workstations' configuration
     file_server = "10.0.0.10"
     backup_server = "10.0.0.11"
     mail_server = "10.0.0.12"
@@ -107,9 +109,9 @@ class Office:
         tls: bool = True,
         **columns: ArrayLike,
     ) -> Table:
-        """A look-up, then a web connection to the address that it gave."""
+        """A look-up, then a web connection to the address that it gave. A site without a name needs no look-up."""
         visits = sites.visits(self.rng, client, site, tls, start=np.add(start, _LOOKUP_SECONDS), **columns)
-        return join([self.resolve(sites, client, start, site), visits])
+        return visits if sites.is_bare else join([self.resolve(sites, client, start, site), visits])
 
     def ssh(self, client: ArrayLike, server: ArrayLike, **columns: ArrayLike) -> Table:
         banners: dict[str, ArrayLike] = {"request": messages.SSH_CLIENT, "response": messages.SSH_SERVER}

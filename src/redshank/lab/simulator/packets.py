@@ -84,6 +84,7 @@ def _exchange(rounds: Table, number: Array) -> list[_Step]:
     return [
         _Step(talking & (request > 0), True, PSH | ACK, request, pause=pause),
         _Step(talking & (response > 0), False, PSH | ACK, response, pause=pause * (request == 0)),
+        _Step(talking & rounds["acknowledged"], request == 0, ACK),
     ]
 
 

@@ -27,6 +27,10 @@ class Sites:
         self.names = list(names)
         self.addresses = np.broadcast_to(as_numbers(addresses), len(names))
 
+    @property
+    def is_bare(self) -> bool:
+        return len(self.names) == 1 and len(self.address_and_name()) == 1
+
     def address_and_name(self) -> tuple[str, ...]:
         """Of the first site, as a detector should name it."""
         return tuple(dict.fromkeys((*as_texts(self.addresses[0]), self.names[0])))
@@ -95,6 +99,11 @@ def made_up_sites(rng: np.random.Generator, count: int, exist: bool = True) -> S
 
 def outside_site(rng: np.random.Generator, name: str) -> Sites:
     return Sites([name], public_ipv4(rng, 1))
+
+
+def bare_site(address: str) -> Sites:
+    """A host that is known only by its address."""
+    return Sites([address], address)
 
 
 def zipf_ranks(rng: np.random.Generator, ranks: int, count: int) -> Array:

@@ -3,9 +3,9 @@
 Any address may be inside the office or outside it. The office's hosts answer on their `open_ports`.
 """
 
-from .callbacks import beacon, exfiltration
-from .floods import amplification, syn_flood, udp_flood
-from .logins import password_guessing
+from .callbacks import beacon, exfiltration, inbound_beacon
+from .floods import amplification, slow_dos, syn_flood, udp_flood
+from .logins import lateral_movement, password_guessing, password_spraying
 from .names import dns_tunnel, generated_domains
 from .scans import host_sweep, port_scan
 
@@ -16,8 +16,12 @@ __all__ = [
     "exfiltration",
     "generated_domains",
     "host_sweep",
+    "inbound_beacon",
+    "lateral_movement",
     "password_guessing",
+    "password_spraying",
     "port_scan",
+    "slow_dos",
     "syn_flood",
     "udp_flood",
 ]

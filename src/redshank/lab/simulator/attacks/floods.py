@@ -1,11 +1,24 @@
 """Denial of service."""
 
+from typing import Literal
+
 import numpy as np
 
+from .. import messages
 from ..addresses import public_ipv4
-from ..conversations import UDP, Outcome, conversations
+from ..conversations import FULL_WINDOW, UDP, Outcome, conversations
 from ..office import Office
 from ..simulation import Scene, attack
+
+SlowStyle = Literal["headers", "body", "read"]
+
+# The first payload, the bytes sent and received in each trickle, and the seconds between trickles.
+_TRICKLES = {
+    "headers": (b"GET /?1742 HTTP/1.1\r\nUser-Agent: Mozilla/5.0\r\nAccept-language: en-US,en,q=0.5\r\n", 11, 0, 15),
+    "body": (b"POST /login HTTP/1.1\r\nHost: office.example\r\nContent-Length: 1000000\r\n\r\n", 1, 0, 10),
+    "read": (messages.http_request("office.example", "/catalogue.pdf"), 0, 32, 5),
+}
+_TLS_RECORD_BYTES = 22
 
 
 def syn_flood(
@@ -85,3 +98,36 @@ def amplification(
         outcome=Outcome.UNANSWERED,
     )
     return attack("flood", None, [target], replies)
+
+
+def slow_dos(
+    office: Office,
+    source: str,
+    target: str,
+    *,
+    style: SlowStyle = "headers",
+    tls: bool = False,
+    connections: int = 150,
+    start: float = 60,
+    seconds: float = 600,
+    rate: float = 50,
+) -> Scene:
+    """Many connections to a web server, each kept barely alive by a trickle of headers, of body or of reading."""
+    opening, sent, received, pause = _TRICKLES[style]
+    record = _TLS_RECORD_BYTES * tls
+    held = conversations(
+        office.rng,
+        source,
+        target,
+        start=office.paced(start, rate, connections),
+        server_port=443 if tls else 80,
+        request=messages.tls_client_hello(target) if tls else opening,
+        response=messages.TLS_SERVER_HELLO if tls else messages.HTTP_RESPONSE if received else b"",
+        exchanges=int(seconds / pause),
+        request_bytes=sent and sent + record,
+        response_bytes=received,
+        window=received or FULL_WINDOW,
+        acknowledged=True,
+        pause=pause,
+    )
+    return attack("slow_dos", source, [target], held)

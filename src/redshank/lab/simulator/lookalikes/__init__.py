@@ -2,10 +2,11 @@
 
 from .fanning import backscatter, bittorrent, heavy_page, passive_ftp, traceroute
 from .housekeeping import dhcp, mdns, ssdp
-from .logins import administration
+from .idling import branch_long_polling, connection_pool, long_polling
+from .logins import administration, configuration_runs, help_desk, login_monitor, typos
 from .lookups import blocklist_lookups, cdn_lookups
-from .polling import ntp, syn_retries, update_checks
-from .uploads import backup, speed_test
+from .polling import ntp, syn_retries, telemetry, update_checks, uptime_monitor
+from .uploads import backup, cloud_drive, nightly_backup, speed_test, video_call
 
 __all__ = [
     "SCENES",
@@ -14,20 +15,33 @@ __all__ = [
     "backup",
     "bittorrent",
     "blocklist_lookups",
+    "branch_long_polling",
     "cdn_lookups",
+    "cloud_drive",
+    "configuration_runs",
+    "connection_pool",
     "dhcp",
     "heavy_page",
+    "help_desk",
+    "login_monitor",
+    "long_polling",
     "mdns",
+    "nightly_backup",
     "ntp",
     "passive_ftp",
     "speed_test",
     "ssdp",
     "syn_retries",
+    "telemetry",
     "traceroute",
+    "typos",
     "update_checks",
+    "uptime_monitor",
+    "video_call",
 ]
 
-# Backscatter is left out: it does not get through an office's gateway on an ordinary day.
+# Backscatter is left out: it does not get through an office's gateway on an ordinary day. So are the scenes that
+# need several days or a branch.
 SCENES = (
     dhcp,
     mdns,
@@ -44,4 +58,14 @@ SCENES = (
     cdn_lookups,
     blocklist_lookups,
     administration,
+    login_monitor,
+    typos,
+    configuration_runs,
+    help_desk,
+    telemetry,
+    uptime_monitor,
+    cloud_drive,
+    video_call,
+    connection_pool,
+    long_polling,
 )

@@ -42,3 +42,32 @@ def syn_retries(office: Office) -> Scene:
     return harmless(
         office.fetch(made_up_sites(office.rng, 1), office.someone(), start, outcome=Outcome.UNANSWERED, tries=4)
     )
+
+
+def telemetry(office: Office, period: float = 300) -> Scene:
+    """A program that only one person has sends its maker whatever has happened since the last report."""
+    client, start = office.timer(office.someone(), period, jitter=0.01)
+    maker, events = (
+        outside_site(office.rng, "telemetry.drawingtool.example"),
+        office.sizes(1500, len(start), spread=0.8),
+    )
+    return harmless(office.fetch(maker, client, start, request_bytes=events, response_bytes=180))
+
+
+def uptime_monitor(office: Office, period: float = 60) -> Scene:
+    """An outside service checks that the mail server, which the world also uses, still greets it."""
+    prober, start = office.timer(public_ipv4(office.rng, 1), period, jitter=0.01)
+    return harmless(
+        conversations(
+            office.rng,
+            prober,
+            office.mail_server,
+            start=start,
+            server_port=25,
+            server_first=True,
+            request=b"QUIT\r\n",
+            response=b"220 mail.example ESMTP\r\n",
+            exchanges=1,
+            response_bytes=15,
+        )
+    )
