@@ -16,6 +16,7 @@ class Trial(NamedTuple):
     stages: int
     missing: list[str]  # the kinds of the stages that the top incident does not hold
     false_incidents: list[str]
+    bystanders: list[str]  # whom the story's incident blames, though they had no part in it
 
 
 def judge(planted: Sequence[PlantedAttack], incidents: Sequence[redshank.Incident]) -> Trial:
@@ -23,8 +24,11 @@ def judge(planted: Sequence[PlantedAttack], incidents: Sequence[redshank.Inciden
     top = incidents[0].evidence if incidents else ()
     told = {(evidence.kind, source) for evidence in top for source in evidence.sources}
     missing = [stage.kind for stage in planted if (stage.kind, stage.source) not in told]
-    others = incidents[1:] if len(missing) < len(planted) else incidents
-    return Trial(len(planted), missing, [incident.title for incident in others])
+    titles = [incident.title for incident in incidents]
+    if len(missing) == len(planted):
+        return Trial(len(planted), missing, titles, [])
+    bystanders = {source for _, source in told} - {stage.source for stage in planted}
+    return Trial(len(planted), missing, titles[1:], sorted(bystanders))
 
 
 def run(seed: int) -> Trial:
@@ -36,6 +40,8 @@ def run(seed: int) -> Trial:
 
 def describe(seed: int, trial: Trial) -> str:
     verdict = f"the top incident lacks {', '.join(trial.missing)}" if trial.missing else "the story is on top"
+    if trial.bystanders:
+        verdict += f"; it also blames {', '.join(trial.bystanders)}"
     return "\n".join([f"Seed {seed}: {verdict}", *(f"  false: {title}" for title in trial.false_incidents)])
 
 

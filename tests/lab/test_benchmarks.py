@@ -53,6 +53,8 @@ def test_a_story_is_judged_by_the_top_incident_alone():
 
     planted = [SimpleNamespace(kind="port_scan", source="a"), SimpleNamespace(kind="beacon", source="b")]
     scan, other = incident("scan", "port_scan", "a"), incident("other", "beacon", "c")
-    assert judge(planted, [scan, other]) == Trial(2, ["beacon"], ["other"])
-    assert judge(planted, [other]) == Trial(2, ["port_scan", "beacon"], ["other"])
-    assert judge(planted, []) == Trial(2, ["port_scan", "beacon"], [])
+    assert judge(planted, [scan, other]) == Trial(2, ["beacon"], ["other"], [])
+    assert judge(planted, [other]) == Trial(2, ["port_scan", "beacon"], ["other"], [])
+    assert judge(planted, []) == Trial(2, ["port_scan", "beacon"], [], [])
+    scan.evidence += other.evidence
+    assert judge(planted, [scan]).bystanders == ["c"]

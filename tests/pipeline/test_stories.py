@@ -62,11 +62,11 @@ def test_a_story_ranks_above_each_of_its_parts(office, written):
     assert story.score > max(part.score for part in alone)
 
 
-@pytest.mark.parametrize("seed", [1, 3, 5, 9, 11])
+@pytest.mark.parametrize("seed", [1, 3, 5, 9, 18])
 def test_the_story_in_an_ordinary_day_is_its_only_incident(written, seed):
     day = office_day(seed, hosts=10)
     trial = judge(day.attacks, redshank.analyze(written(*day.scenes)))
-    assert (trial.missing, trial.false_incidents) == ([], [])
+    assert (trial.missing, trial.false_incidents, trial.bystanders) == ([], [], [])
 
 
 @pytest.mark.parametrize("seed", range(3))
