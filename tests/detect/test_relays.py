@@ -85,3 +85,12 @@ def test_a_resolver_that_rewrites_names_is_not_blamed():
     shortened = [name[1:] for name in TUNNEL]
     [evidence] = evidence_from(lookups(TUNNEL, TXT), lookups(shortened, client=RESOLVER, server="203.0.113.9"))
     assert evidence.actor == "10.0.0.7"
+
+
+def test_a_hunt_for_open_resolvers_does_not_make_a_resolver():
+    probes = [
+        lookups(["www.acme.com"], rcode=None if at % 5 else 0, server=server)
+        for at, server in enumerate(addresses(200))
+    ]
+    [evidence] = evidence_from(*probes, lookups(TUNNEL, TXT))
+    assert not evidence.is_relayed

@@ -18,7 +18,7 @@ from redshank.schema.findings import Evidence, Observation
 from redshank.schema.settings import Settings
 from redshank.schema.wording import counted, duration, listed, volume
 
-_CHANNEL = ("src_ip", "domain")
+_CHANNEL = "channel"  # one client's use of one domain
 _QUERY, _NEW, _ANSWER = pl.col("query"), pl.col("new"), pl.col("answer")
 _TYPE_NAMES = {1: "A", 5: "CNAME", 10: "NULL", 12: "PTR", 15: "MX", 16: "TXT", 25: "KEY", 28: "AAAA", 33: "SRV"}
 _DELEGATION_TYPES = (2, 6, 43)  # NS, SOA and DS, which resolvers ask on their way down
@@ -28,10 +28,12 @@ _AT_MOST_A_LEAD = 0.9
 _FEW = 2
 _SHOWN_CHARACTERS = 70
 
-_COULD_BE_DATA = rf"(?:[0-9\\+=]|{LOOKS_RANDOM}|[^.]{{24}})[^.]*\.|[^.]{{16}}$"
+_LONG_NAME = 36
+_COULD_BE_DATA = rf"(?:[0-9\\+=]|{LOOKS_RANDOM})[^.]*\."
 _HAS_PURPOSE = "|".join(
     (
         r"\.arpa$",
+        r"^(?:www\.)?[^.]+\.(?:com|net|org|[a-z]{2})$",  # nothing lies under the domain
         r"(?:^|[.-])(?:[0-9]{1,3}[.-]){4}",  # an address, as blocklists and mail policies are asked about
         r"^(?:[0-9a-f]\.){32}",
         r"(?:^|\.)_(?:domainkey|dmarc|spf|tcp|udp|msdcs|acme-challenge)\.",
@@ -63,18 +65,23 @@ class DnsTunnel(Detector):
         self._names = self.tally(("src_ip", "query", *SERVER), *facts, worth=self._most_worth())
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
-        fresh = _possible_carriers(pane)
+        limits, fresh = self._limits, _possible_carriers(pane)
         if fresh.is_empty():
             return None
-        limits, everyone = self._limits, self._names.add(fresh, now)
-        is_worth_a_look = self._most_worth().sum().over("src_ip") >= LEAD_RATIO * limits.characters
-        names = everyone.filter(is_worth_a_look, pl.col("src_ip").is_in(fresh["src_ip"].unique().implode()))
-        if len(names) < limits.min_names:
+        everyone = self._names.add(fresh, now)
+        if len(everyone) < limits.min_names:
             return None
+        clients = everyone.group_by("src_ip").agg(worth=self._most_worth().sum())
+        clients = clients.filter(pl.col("worth") >= LEAD_RATIO * limits.characters).join(fresh, on="src_ip", how="semi")
+        if clients.is_empty():
+            return None
+        names = everyone.filter(pl.col("src_ip").is_in(clients["src_ip"].implode()))
         names = _with_channels(names).filter(
             self._most_worth().sum().over(_CHANNEL) >= LEAD_RATIO * limits.characters,
             pl.max("end").over(_CHANNEL) >= fresh["start"].min(),
         )
+        if names.is_empty():
+            return None
         names = _with_news(names.sort("start", "query", *SERVER)).with_columns(worth=self._worth())
         names = names.filter(
             pl.sum("worth").over(_CHANNEL) >= LEAD_RATIO * limits.characters,
@@ -83,7 +90,7 @@ class DnsTunnel(Detector):
         return self._judge(names, everyone) if len(names) else None
 
     def _most_worth(self) -> pl.Expr:
-        """A bound on `_worth` that needs no domain. Data in addresses passes by the number of its names."""
+        """Roughly the most that `_worth` could give, without the cost of finding the domain."""
         length = _QUERY.str.len_bytes().cast(pl.Int64)
         is_two_way = pl.col("wants_data") | _NO_HOST_THERE.fill_null(False)
         return pl.when(is_two_way).then(length + _REPLY_WORTH).otherwise(self._excess(length) + length * 2 * _FAINT)
@@ -120,6 +127,7 @@ class DnsTunnel(Detector):
     def _judge(self, names: pl.DataFrame, everyone: pl.DataFrame) -> pl.DataFrame:
         channels = names.group_by(_CHANNEL).agg(
             *summarise("queries"),
+            pl.first("src_ip", "domain"),
             pl.sum("queries", "new", "worth"),
             chart_points(_NEW.cum_sum()),
             names=(~pl.col("is_repeat")).sum(),
@@ -129,7 +137,7 @@ class DnsTunnel(Detector):
         )
         ratio = pl.col("worth") / self._limits.characters
         is_shared = pl.col("clients") >= self._limits.shared_clients
-        return channels.join(_clients_by_domain(everyone, channels["domain"]), on="domain", how="left").with_columns(
+        return channels.join(_clients_by_domain(everyone, channels), on="domain", how="left").with_columns(
             ratio=pl.when(is_shared).then(ratio.clip(upper_bound=_AT_MOST_A_LEAD)).otherwise(ratio)
         )
 
@@ -160,12 +168,14 @@ class DnsTunnel(Detector):
 
 
 def _possible_carriers(pane: pl.DataFrame) -> pl.DataFrame:
-    has_purpose = (_QUERY.str.len_bytes() <= _LONGEST_WITH_PURPOSE) & _QUERY.str.contains(_HAS_PURPOSE)
+    length = _QUERY.str.len_bytes()
+    has_purpose = (length <= _LONGEST_WITH_PURPOSE) & _QUERY.str.contains(_HAS_PURPOSE)
     wants_data = ~lookups.ASKS_FOR_HOST & ~pl.col("type").is_in(_DELEGATION_TYPES)
     return (
-        pane.filter(_QUERY.str.contains(_COULD_BE_DATA))
-        .filter(~has_purpose)
+        pane.lazy()
+        .filter(((length >= _LONG_NAME) | _QUERY.str.contains(_COULD_BE_DATA)) & ~has_purpose)
         .with_columns(start="time", end="time", last_type="type", wants_data=wants_data, queries=pl.lit(1, pl.Int64))
+        .collect()
     )
 
 
@@ -176,7 +186,8 @@ def _with_channels(names: pl.DataFrame) -> pl.DataFrame:
     tails = [last_labels(_QUERY.str.split("."), count) for count in (2, 1)]
     recurring = [pl.when(_QUERY.n_unique().over("src_ip", tail) > _FEW).then(tail) for tail in tails]
     made_up = names.filter(unlisted).with_columns(domain=pl.coalesce(*recurring, pl.lit("")))
-    return pl.concat([names.filter(~unlisted), made_up])
+    names = pl.concat([names.filter(~unlisted), made_up])
+    return names.with_columns(channel=pl.col("src_ip").hash(1) ^ pl.col("domain").hash(2))
 
 
 def _with_news(names: pl.DataFrame) -> pl.DataFrame:
@@ -184,7 +195,7 @@ def _with_news(names: pl.DataFrame) -> pl.DataFrame:
     part = pl.col("part")
     parts = _QUERY.str.strip_suffix(pl.col("domain")).str.replace_all("-", ".", literal=True).str.split(".")
     length = part.str.len_bytes().cast(pl.Int64) - 3 * part.str.count_matches(r"\x", literal=True)
-    names = names.with_row_index().with_columns(channel=pl.struct(_CHANNEL).hash(0))
+    names = names.with_row_index()
     news = (
         names.lazy()
         .select("index", "channel", part=parts)
@@ -198,17 +209,17 @@ def _with_news(names: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _clients_by_domain(names: pl.DataFrame, domains: pl.Series) -> pl.DataFrame:
-    """How many `clients` send names of their own under each domain."""
-    endings = "." + domains.filter(domains != "").unique()
-    domain = _QUERY.str.extract_many(endings.implode(), overlapping=True)
-    return (
+def _clients_by_domain(names: pl.DataFrame, channels: pl.DataFrame) -> pl.DataFrame:
+    """How many `clients` send names of their own under the domain of each channel."""
+    suspects = channels.select("src_ip", "domain").filter(pl.col("domain") != "")
+    endings = "." + suspects["domain"].unique()
+    others = (
         names.lazy()
-        .sort("start", "src_ip")
-        .select("src_ip", "query", domain=domain)
+        .filter(~pl.col("src_ip").is_in(channels["src_ip"].implode()))
+        .select("src_ip", "query", domain=_QUERY.str.extract_many(endings.implode(), overlapping=True))
         .explode("domain")
         .filter(_QUERY.str.ends_with(pl.col("domain")))
-        .group_by(pl.col("domain").str.strip_prefix("."))
-        .agg(clients=pl.col("src_ip").filter(_QUERY.is_first_distinct()).n_unique())
-        .collect()
+        .filter(pl.n_unique("src_ip").over("query") == 1)
+        .select("src_ip", pl.col("domain").str.strip_prefix("."))
     )
+    return pl.concat([suspects, others.collect()]).group_by("domain").agg(clients=pl.n_unique("src_ip"))

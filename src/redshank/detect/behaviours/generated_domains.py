@@ -45,28 +45,34 @@ class GeneratedDomains(Detector):
         if fresh.is_empty() and self._failures.rows.is_empty():
             return None
         failures = self._failures.add(fresh.with_columns(is_for_mail=~ASKS_FOR_HOST), now)
-        failures = self._of_suspects(failures.join(pane.select("src_ip"), on="src_ip", how="semi"))
-        if failures.is_empty() or (dead := self._of_suspects(_dead_domains(failures))).is_empty():
+        failures = failures.filter(pl.len().over("src_ip") >= self._fewest)
+        if failures.is_empty():
             return None
-        successes = pane.filter(pl.col("rcode") == NO_ERROR).join(dead, on="src_ip", how="semi")
+        dead = _with_spelling(_dead_domains(failures)).with_columns(exists=False)
+        # Live domains are most of the traffic, and can only lower a client's ratio.
+        dead = dead.filter(self._ratio(pl.len()).over("src_ip") >= LEAD_RATIO)
+        if dead.is_empty():
+            return None
+        dead = dead.filter(pl.col("src_ip").is_in(pane["src_ip"].unique().implode()))
+        successes = pane.filter(pl.col("rcode") == NO_ERROR, pl.col("src_ip").is_in(dead["src_ip"].unique().implode()))
         live = self._live.add(_live_domains(successes), now).join(dead, on="src_ip", how="semi")
         dead = dead.join(live, on=["src_ip", "domain"], how="anti")
-        domains = pl.concat([dead.with_columns(exists=False), live.with_columns(exists=True)], how="diagonal")
-        return self._judge(_with_spelling(domains.sort("start", "domain")))
+        domains = pl.concat([dead, _with_spelling(live).with_columns(exists=True)], how="diagonal")
+        return self._judge(domains.sort("start", "domain"))
 
-    def _of_suspects(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.filter(pl.len().over("src_ip") >= self._fewest)
+    def _ratio(self, run: pl.Expr) -> pl.Expr:
+        limits, lengths = self._limits, _LENGTH.filter(_DEAD)
+        is_uniform = lengths.std() <= limits.length_spread * lengths.mean()
+        random_domains = self._is_random_family() * (pl.col("is_random") & _DEAD).sum()
+        return pl.max_horizontal(random_domains / limits.random_domains, is_uniform * run / limits.run_domains)
+
+    def _is_random_family(self) -> pl.Expr:
+        return pl.col("is_random").filter(_DEAD).mean() >= self._limits.random_share
 
     def _judge(self, domains: pl.DataFrame) -> pl.DataFrame:
-        limits, is_random = self._limits, pl.col("is_random").filter(_DEAD)
-        is_uniform = _LENGTH.filter(_DEAD).std() <= limits.length_spread * _LENGTH.filter(_DEAD).mean()
-        run = highest_climb(pl.when(_DEAD).then(1).otherwise(-1))
         verdicts = domains.group_by("src_ip").agg(
-            ratio=pl.max_horizontal(
-                (is_random.mean() >= limits.random_share) * is_random.sum() / limits.random_domains,
-                is_uniform * run / limits.run_domains,
-            ),
-            resolved=_DOMAIN.filter(_is_of_the_family(is_random.mean() >= limits.random_share)).tail(_MOST_NAMED),
+            ratio=self._ratio(highest_climb(pl.when(_DEAD).then(1).otherwise(-1))),
+            resolved=_DOMAIN.filter(_is_of_the_family(self._is_random_family())).tail(_MOST_NAMED),
         )
         return (
             domains.filter(_DEAD)
