@@ -7,6 +7,8 @@ import polars as pl
 from redshank.schema.protocols import GRE, ICMP, ICMP_REPLY_TO, ICMPV6, SCTP, SECOND, TCP, UDP
 from redshank.schema.tables import TIME
 
+NETBIOS_PORT = 137  # its names look like DNS, and some tools log them as such
+
 # fmt: off
 _PROTOCOLS = {
     "hopopt": 0, "icmp": ICMP, "igmp": 2, "ipip": 4, "ipv4": 4, "ipencap": 4, "ip-in-ip": 4, "tcp": TCP, "egp": 8,
@@ -37,7 +39,7 @@ def look_up(text: pl.Expr, values: Mapping[str, object], kind: pl.DataType) -> p
 def by_distinct(texts: pl.Series, **parsers: Callable[[pl.Expr], pl.Expr]) -> pl.DataFrame:
     """A column from each parser, worked out once for each distinct text: much faster where there are few."""
     distinct = texts.unique().drop_nulls()
-    parsed = distinct.to_frame().select(**{name: parse(pl.first()) for name, parse in parsers.items()})
+    parsed = distinct.to_frame().select(**{name: parse(pl.col(texts.name)) for name, parse in parsers.items()})
     return parsed.select(pl.all().gather(texts.cast(pl.Enum(distinct)).to_physical()))
 
 

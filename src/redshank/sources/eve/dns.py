@@ -1,0 +1,94 @@
+"""`dns` events to one row per query.
+
+Version 1 writes an event for each record of a reply, version 2 one for the reply, and version 3 lists the questions.
+"""
+
+from datetime import timedelta
+
+import polars as pl
+
+from redshank.schema.ledger import Account
+from redshank.schema.tables import DNS, Batch
+from redshank.sources.eve.fields import endpoints, turned_round
+from redshank.sources.text.notes import KEY
+from redshank.sources.text.records import finish_queries
+from redshank.sources.text.values import host_name, look_up, offset_time
+
+# fmt: off
+_TYPES = {
+    "A": 1, "NS": 2, "MD": 3, "MF": 4, "CNAME": 5, "SOA": 6, "MB": 7, "MG": 8, "MR": 9, "NULL": 10, "WKS": 11, "PTR": 12,
+    "HINFO": 13, "MINFO": 14, "MX": 15, "TXT": 16, "RP": 17, "AFSDB": 18, "SIG": 24, "KEY": 25, "AAAA": 28, "LOC": 29,
+    "SRV": 33, "NAPTR": 35, "CERT": 37, "A6": 38, "DNAME": 39, "OPT": 41, "DS": 43, "SSHFP": 44, "RRSIG": 46, "NSEC": 47,
+    "DNSKEY": 48, "NSEC3": 50, "NSEC3PARAM": 51, "TLSA": 52, "CDS": 59, "CDNSKEY": 60, "SVCB": 64, "HTTPS": 65,
+    "SPF": 99, "TKEY": 249, "TSIG": 250, "IXFR": 251, "AXFR": 252, "ANY": 255, "URI": 256, "CAA": 257,
+}
+_RCODES = (
+    "NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP", "REFUSED", "YXDOMAIN", "YXRRSET", "NXRRSET", "NOTAUTH",
+    "NOTZONE",
+)
+# fmt: on
+_DNS_PORT = 53
+_PATIENCE = timedelta(seconds=30)
+_MAX_WAITING = 100_000
+
+
+class QueryMatcher:
+    """Gives each query the next reply in its flow with the same id."""
+
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self._waiting: list[pl.DataFrame] = []
+
+    def add(self, events: pl.DataFrame) -> pl.DataFrame:
+        messages = pl.concat([*self._waiting, _messages(events, self._account)]).sort("time", maintain_order=True)
+        replies = _one_per_reply(messages.filter(~pl.col("asked"))).with_row_index("reply")
+        outcomes = replies.select("time", "key", "reply", "rcode", "answer")
+        queries = (
+            messages.filter("asked")
+            .drop("rcode", "answer")
+            .join_asof(outcomes, on="time", by="key", strategy="forward", tolerance=_PATIENCE, check_sortedness=False)
+        )
+        may_wait = pl.col("reply").is_null() & (pl.col("time") > pl.col("time").max() - _PATIENCE)
+        may_wait &= may_wait.cum_sum(reverse=True) <= _MAX_WAITING
+        self._waiting = [queries.filter(may_wait)[messages.columns]]
+        unasked = replies.join(queries, "reply", "anti", maintain_order="left")
+        return pl.concat([queries.filter(~may_wait)[list(DNS)], unasked[list(DNS)]]).sort("time", maintain_order=True)
+
+    def finish(self) -> Batch:
+        return {"dns": queries[list(DNS)] for queries in self._waiting}
+
+
+def _messages(events: pl.DataFrame, account: Account) -> pl.DataFrame:
+    dns = pl.col("dns").struct
+    question = dns["queries"].list.first().struct
+    messages = events.select(
+        *endpoints(),
+        key=pl.struct("key", dns["id"]).hash(),
+        time=offset_time(pl.col("timestamp")),
+        query=host_name(pl.coalesce(dns["rrname"], question["rrname"])),
+        type=_number(pl.coalesce(dns["rrtype"], question["rrtype"]), _TYPES),
+        rcode=_number(dns["rcode"], {name: code for code, name in enumerate(_RCODES)}),
+        answer=_first_address(),
+        asked=~dns["type"].is_in(["answer", "response"]).fill_null(False),
+    )
+    is_from_server = ~pl.col("asked") & (pl.col("src_port") == _DNS_PORT) & (pl.col("dst_port") != _DNS_PORT)
+    return finish_queries(turned_round(messages, is_from_server), account, KEY)
+
+
+def _number(name: pl.Expr, numbers: dict[str, int]) -> pl.Expr:
+    return pl.coalesce(look_up(name, numbers, pl.UInt16()), name.cast(pl.UInt16, strict=False))
+
+
+def _first_address() -> pl.Expr:
+    dns = pl.col("dns").struct
+    listed = dns["answers"].list.eval(_address_in(pl.element()).drop_nulls()).list.first()
+    grouped = (dns["grouped"].struct[name].list.first() for name in ("A", "AAAA"))
+    return pl.coalesce(listed, *grouped, _address_in(pl.col("dns")))
+
+
+def _address_in(record: pl.Expr) -> pl.Expr:
+    return pl.when(record.struct["rrtype"].is_in(["A", "AAAA"])).then(record.struct["rdata"])
+
+
+def _one_per_reply(records: pl.DataFrame) -> pl.DataFrame:
+    return records.group_by("key", "time", maintain_order=True).agg(pl.all().first(ignore_nulls=True))

@@ -1,0 +1,123 @@
+"""Joins to each flow what other records say of it: the server's name, and how logins went.
+
+Zeek and Suricata write a flow when it ends, after its other records. So notes wait for their flow, not the reverse.
+"""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from redshank.native.jit import Array
+from redshank.schema.ledger import Ledger
+from redshank.schema.protocols import SECOND
+from redshank.schema.tables import CLOCKS, FLOWS, TIME, Batch, Columns, conform, empty
+from redshank.sources.inputs import Input
+from redshank.sources.merging import merge_streams
+from redshank.sources.reading import Reading
+
+KEY: Columns = {"key": pl.UInt64()}
+"""Ties a note to its flow."""
+
+MAX_NOTES = 600_000
+_LOGINS = ("login_failures", "login_successes")
+_NOTES: Columns = {**KEY, "time": TIME, "server_name": pl.String(), **dict.fromkeys(_LOGINS, pl.Int64())}
+_LATENESS = 600 * SECOND  # a note may not be written until its connection has timed out
+_FOREVER = 1 << 62
+
+
+class Parsed(NamedTuple):
+    """What a stretch of a log holds. Its flows have a `key`."""
+
+    batch: Batch
+    notes: pl.DataFrame | None = None
+
+
+LogReader = Callable[[Input, Reading], Iterator[Parsed]]
+
+
+def read_joined(read: LogReader, inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
+    """Merges the inputs by time. One that starts with notes alone is read a little ahead of the flows."""
+    notebook = _Notebook(reading.ledger)
+    main: list[tuple[int, Iterable[Batch]]] = []
+    side: list[tuple[int, Iterator[Parsed]]] = []
+    for source in inputs:
+        start, has_only_notes = _survey(read, source, reading) if len(inputs) > 1 else (0, False)
+        if has_only_notes:
+            side.append((start, read(source, reading)))
+        else:
+            main.append((start, map(notebook.take_notes, read(source, reading))))
+    side_logs = _SideLogs(side, notebook)
+    for batch in merge_streams(main):
+        if "flows" in batch:
+            yield from side_logs.read_until(int(_epoch(batch["flows"]["end"]).max()))
+        if batch:
+            yield notebook.join(batch)
+    yield from side_logs.read_until(_FOREVER)
+
+
+def _survey(read: LogReader, source: Input, reading: Reading) -> tuple[int, bool]:
+    """The earliest time in the head of an input, and whether that holds notes and nothing else."""
+    head = list(read(source.preview(), replace(reading, ledger=Ledger())))
+    rows = [rows[CLOCKS[table]] for parsed in head for table, rows in parsed.batch.items() if len(rows)]
+    notes = [parsed.notes["time"] for parsed in head if parsed.notes is not None and len(parsed.notes)]
+    return min((int(_epoch(times).min()) for times in rows or notes), default=0), bool(notes) and not rows
+
+
+def _epoch(times: pl.Series) -> Array:
+    return times.dt.epoch("us").fill_null(0).to_numpy()
+
+
+class _Notebook:
+    def __init__(self, ledger: Ledger) -> None:
+        self.notes, self._ledger = empty(_NOTES).drop("time"), ledger
+
+    def take_notes(self, parsed: Parsed) -> Batch:
+        if parsed.notes is not None and len(parsed.notes):
+            notes = conform(parsed.notes, _NOTES).drop("time").drop_nulls("key")
+            notes = notes.filter(pl.any_horizontal(pl.exclude("key").is_not_null()))
+            self.notes = pl.concat([self.notes, _per_flow(notes)])
+            if (excess := len(self.notes) - MAX_NOTES) > 0:
+                self._ledger.losses["names and logins forgotten before their flow was logged"] += excess
+                self.notes = self.notes[excess:]
+        return {table: rows for table, rows in parsed.batch.items() if len(rows)}
+
+    def join(self, batch: Batch) -> Batch:
+        if (flows := batch.get("flows")) is None:
+            return batch
+        if len(self.notes):
+            is_due = self.notes["key"].is_in(flows["key"].implode())
+            due, self.notes = _per_flow(self.notes.filter(is_due)), self.notes.filter(~is_due)
+            due = due.with_columns(pl.col(name).clip(0, 65535).cast(FLOWS[name]) for name in _LOGINS)
+            flows = flows.with_columns(flows[["key"]].join(due, "key", "left", maintain_order="left"))
+        return {**batch, "flows": flows.drop("key")}
+
+
+def _per_flow(notes: pl.DataFrame) -> pl.DataFrame:
+    sums = (pl.when(pl.col(name).count() > 0).then(pl.sum(name)) for name in _LOGINS)
+    return notes.group_by("key", maintain_order=True).agg(pl.col("server_name").first(ignore_nulls=True), *sums)
+
+
+class _SideLogs:
+    """Logs of notes, each opened when its time has come and read as far as the flows need."""
+
+    def __init__(self, logs: list[tuple[int, Iterator[Parsed]]], notebook: _Notebook) -> None:
+        self._logs = [(start, number, log) for number, (start, log) in enumerate(logs)]
+        self._notebook = notebook
+        heapq.heapify(self._logs)
+
+    def read_until(self, time: int) -> Iterator[Batch]:
+        """Yields whatever else they turn out to hold."""
+        while self._logs and self._logs[0][0] <= time + _LATENESS * (len(self._notebook.notes) < MAX_NOTES // 2):
+            clock, number, log = heapq.heappop(self._logs)
+            if (parsed := next(log, None)) is None:
+                continue
+            if parsed.notes is not None and len(parsed.notes):
+                # A median, so that one wild time does not stall the log.
+                clock = max(clock, int(np.median(_epoch(parsed.notes["time"][-9:]))))
+            heapq.heappush(self._logs, (clock, number, log))
+            if batch := self._notebook.take_notes(parsed):
+                yield self._notebook.join(batch)

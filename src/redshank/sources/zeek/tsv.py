@@ -1,0 +1,108 @@
+"""Zeek's tab-separated logs. Header lines may come again at any point, as they do where logs were joined."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from redshank.schema.ledger import Account
+from redshank.sources.inputs import Input
+from redshank.sources.text.lines import LineBlock, line_blocks
+from redshank.sources.text.records import skip_rows
+from redshank.sources.zeek.fields import FIELDS
+
+
+def tsv_rows(source: Input) -> Iterator[pl.DataFrame]:
+    header = _Header()
+    for block in line_blocks(source):
+        for part in _parts(block):
+            if isinstance(part, str):
+                header.update(part)
+            elif len(rows := _read(part, header, source.account)):
+                yield rows if "_path" in rows else rows.with_columns(_path=pl.lit(header.path, pl.String))
+
+
+class _Header:
+    def __init__(self) -> None:
+        self.separator = "\t"
+        self._values = {"#unset_field": "-", "#empty_field": "(empty)"}
+
+    def update(self, line: str) -> None:
+        if escaped := re.fullmatch(r"#separator \\x([0-7][0-9a-fA-F])", line):
+            self.separator = chr(int(escaped[1], 16))
+        elif re.fullmatch(r"#separator [!-~]", line):
+            self.separator = line[-1]
+        else:
+            name, _, value = line.partition(self.separator)
+            if name in ("#unset_field", "#empty_field", "#path", "#fields"):
+                self._values[name] = value
+
+    @property
+    def path(self) -> str | None:
+        return self._values.get("#path")
+
+    @property
+    def nulls(self) -> list[str]:
+        return [self._values["#unset_field"], self._values["#empty_field"]]
+
+    @property
+    def names(self) -> list[str]:
+        """A field that is not read is named by its place. IoT-23's labels, parted by spaces, are one such field."""
+        fields = re.sub(r"\bid_(?=orig|resp)", "id.", self._values.get("#fields", "")).split(self.separator)
+        return [name if name in FIELDS and name not in fields[:at] else str(at) for at, name in enumerate(fields)]
+
+
+def _parts(block: LineBlock) -> Iterator[str | LineBlock]:
+    """Each header line, and the runs of lines between them."""
+    data, line, done, end = block.data, block.first_line, 0, 0
+    while (mark := data.find(b"#", end)) >= 0:
+        start, end = data.rfind(b"\n", 0, mark) + 1, data.index(b"\n", mark) + 1
+        if data[start:mark].strip():
+            continue
+        if done < start:
+            yield (run := LineBlock(data[done:start], line))
+            line += run.count
+        yield data[mark:end].decode().rstrip()
+        line, done = line + 1, end
+    if done < len(data):
+        yield LineBlock(data[done:], line) if done else block
+
+
+def _read(block: LineBlock, header: _Header, account: Account) -> pl.DataFrame:
+    names = header.names
+    separators = np.count_nonzero(np.frombuffer(block.data, np.uint8) == ord(header.separator))
+    if "ts" in names and separators == (len(names) - 1) * block.count:
+        with suppress(pl.exceptions.PolarsError):
+            rows = _read_sound(block, header)
+            account.read += len(rows)
+            return rows
+    return _read_damaged(block, header, account)
+
+
+def _read_sound(block: LineBlock, header: _Header) -> pl.DataFrame:
+    schema = {name: FIELDS.get(name, pl.String()) for name in header.names}
+    scan = pl.scan_csv(
+        block.data, has_header=False, separator=header.separator, quote_char=None, schema=schema,
+        null_values=header.nulls,
+    )  # fmt: skip
+    return scan.select(name for name in schema if name in FIELDS).collect().with_columns(block.numbers())
+
+
+def _read_damaged(block: LineBlock, header: _Header, account: Account) -> pl.DataFrame:
+    """Slower, but it can say which lines are wrong."""
+    names = header.names
+    lines = block.texts().select("line", values=pl.col("text").str.split(header.separator))
+    account.read += len(lines)
+    shapes = {
+        "no #fields line above it": pl.col("line").is_not_null() & (names == ["0"]),
+        "the wrong number of fields": pl.col("values").list.len() != len(names),
+    }
+    texts = {name: pl.col("values").list.get(at) for at, name in enumerate(names) if name in FIELDS}
+    rows = skip_rows(lines, shapes, account).select(
+        "line", **{name: pl.when(~text.is_in(["", *header.nulls])).then(text) for name, text in texts.items()}
+    )
+    typed = {name: pl.col(name).cast(FIELDS[name], strict=False) for name in texts}
+    faults = {f"{name} is not a number": value.is_null() & pl.col(name).is_not_null() for name, value in typed.items()}
+    return skip_rows(rows, faults, account).with_columns(**typed)
