@@ -108,3 +108,21 @@ def test_since_and_until_narrow_a_capture_in_the_time_zone_of_the_settings(cli, 
     assert (done.returncode, done.stdout.strip()) == (0, "No incidents")
     assert "skipped: outside the times asked for" in done.stderr
     assert "scanned" not in cli("analyze", scan, "--since", "2025-03-03T09:10+01:00").stdout
+
+
+def test_a_reader_that_stops_early_loses_neither_the_report_nor_the_status(scan, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "redshank",
+        "analyze",
+        scan,
+        "--report",
+        tmp_path / "page.html",
+        "--fail-on",
+        "low",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
+        run.stdout.close()
+    assert run.returncode == 3
+    assert "scanned" in (tmp_path / "page.html").read_text()

@@ -22,7 +22,7 @@ def test_a_lone_outsider_is_background_only_where_the_network_is_exposed():
 
 
 def test_whoever_does_more_than_probe_keeps_an_incident_of_their_own():
-    first, background = incidents([outsider(1), outsider(1, "flood"), outsider(2), outsider(3)])
+    first, background = incidents([outsider(1), outsider(1, "flood"), outsider(2, hour=2), outsider(3, hour=3)])
     assert set(first.kinds) == {"port_scan", "flood"}
     assert background.sources == ("203.0.0.2", "203.0.0.3")
 

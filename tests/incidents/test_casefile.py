@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 from redshank.incidents.casefile import Casefile
 from tests.support.evidence import evidence
 
@@ -14,10 +16,11 @@ def test_a_later_report_replaces_the_one_that_it_covers():
     assert kept(evidence(), later) == [later]
 
 
-def test_a_report_from_a_window_that_slid_on_extends_the_stronger():
-    first, slid = evidence(hour=0, hours=30), evidence(hour=20, hours=30, strength=0.6, summary="less")
-    [merged] = kept(first, slid)
-    assert (merged.summary, merged.start, merged.end) == (first.summary, first.start, slid.end)
+def test_a_long_campaign_keeps_enough_reports_to_cover_it():
+    reports = kept(*(evidence(hour=hour, hours=24) for hour in range(100)))
+    assert len(reports) <= 7
+    assert (reports[0].start, reports[-1].end) == (evidence(hour=0).start, evidence(hour=123).start)
+    assert all(earlier.end >= later.start for earlier, later in pairwise(reports))
 
 
 def test_separate_episodes_are_both_kept():

@@ -1,5 +1,6 @@
 """The command line: one thin file per command. Each imports the pipeline only when it runs, so help is instant."""
 
+import contextlib
 import gc
 import logging
 import os
@@ -28,8 +29,9 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("redshank").setLevel(logging.INFO)
     status = _run()
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with contextlib.suppress(BrokenPipeError):
+            stream.flush()
     os._exit(status)  # every file is closed by now, and taking the libraries apart would add a tenth of a second
 
 

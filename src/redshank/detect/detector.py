@@ -18,6 +18,7 @@ from redshank.schema.wording import counted
 
 Finding: TypeAlias = dict[str, Any]
 LEAD_RATIO = 0.5  # a finding that gets this share of the way to its threshold is kept as weak evidence
+AT_MOST_A_LEAD = 0.9
 _CHART_POINTS = 240
 _FILTER_TERMS = 4
 

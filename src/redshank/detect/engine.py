@@ -97,6 +97,11 @@ class Engine:
                 blind.setdefault(detector.needs.lacking, []).append(detector.needs.unchecked)
         for lacking, unchecked in blind.items():
             ledger.note(f"no {lacking} in this input: {listed(unchecked, most=len(unchecked))} not checked")
+        if (
+            not any(table == detector.table for detector in self._detectors for table, _ in self._filled)
+            and self._filled
+        ):
+            ledger.note("this input holds nothing that the chosen detectors look at")
         for caveat in filter(None, (detector.caveat for detector in self._detectors)):
             ledger.note(caveat)
         if self._allowances:

@@ -2,17 +2,22 @@
 
 import polars as pl
 
-from redshank.schema.addresses import NO_SINGLE_HOST, PRIVATE, within
+from redshank.schema.addresses import IPV4, NO_SINGLE_HOST, within
 from redshank.schema.protocols import ACK, ARP, FIN, ICMP, ICMPV6, PORT_RANKS, PSH, RST, SERVICE_PORT, SYN, TCP, UDP
 from redshank.schema.tables import swap_sides
 
 IS_TCP, IS_UDP, IS_ARP = (pl.col("proto") == number for number in (TCP, UDP, ARP))
 IS_ICMP = (pl.col("proto") == ICMP) | (pl.col("proto") == ICMPV6)
-IS_PING = ((pl.col("proto") == ICMP) & pl.col("src_port").is_in([8, 13, 17])) | (
-    (pl.col("proto") == ICMPV6) & (pl.col("src_port") == 128)
+_ICMP_TYPE_IS_UNKNOWN = (pl.col("src_port").fill_null(0) == 0) & (pl.col("dst_port").fill_null(0) == 0)
+IS_PING = (
+    ((pl.col("proto") == ICMP) & pl.col("src_port").is_in([8, 13, 17]))
+    | ((pl.col("proto") == ICMPV6) & (pl.col("src_port") == 128))
+    | (IS_ICMP & _ICMP_TYPE_IS_UNKNOWN)
 )
 _TO_SUBNET = (
-    IS_UDP & (pl.col("dst_ip").cast(pl.UInt8, wrap_numerical=True) == 255) & within(pl.col("dst_ip"), PRIVATE[:3])
+    IS_UDP
+    & (pl.col("dst_ip").cast(pl.UInt8, wrap_numerical=True) == 255)
+    & ((pl.col("src_ip") ^ pl.col("dst_ip")) < 1 << 16)  # a broadcast comes from nearby
 )
 TO_GROUP = (
     within(pl.col("dst_ip"), NO_SINGLE_HOST) | within(pl.col("src_ip"), NO_SINGLE_HOST) | _TO_SUBNET.fill_null(False)
@@ -42,9 +47,11 @@ def _packets(side: str, spoke: pl.Expr) -> pl.Expr:
 
 
 def _payload(side: str) -> pl.Expr:
-    """Where the input counts only IP bytes: what is left after the longest headers that are usual."""
-    headers = _packets(side, pl.lit(True)) * pl.when(IS_TCP).then(64).otherwise(28)
-    estimate = (pl.col(f"{side}_bytes") - headers).clip(lower_bound=0)
+    """Where the input counts only IP bytes: what is left after the usual headers."""
+    packets, is_ipv6 = _packets(side, pl.lit(True)), ~IPV4.holds(pl.col("src_ip"))
+    headers = packets * (pl.when(IS_TCP).then(52).otherwise(28) + 20 * is_ipv6) + 12 * IS_TCP  # a SYN has more options
+    never_opened = (IS_TCP & pl.col("state").is_in(["S0", "REJ"])).fill_null(False)
+    estimate = (pl.col(f"{side}_bytes") - headers).clip(lower_bound=0) * ~never_opened
     return pl.coalesce(f"{side}_payload_bytes", estimate, 0).alias(f"{side}_data")
 
 

@@ -17,11 +17,20 @@ _DEEDS: dict[Kind, str] = {
 }
 _SEVERE_SIGNATURE = 0.85
 _FILTER_HOSTS = 8
+_MANY_CULPRITS = 6
 
 
 def is_probing(group: Sequence[Evidence]) -> bool:
     """Whether outsiders only tried the door, and got nowhere."""
     return all(each.direction == "inbound" and each.kind in _DEEDS and not each.entered for each in group)
+
+
+def is_constant(probing: Sequence[Sequence[Evidence]]) -> bool:
+    """Even where single probes go unlogged, many unrelated culprits in a day show that the network is exposed."""
+    starts = sorted({group[0].start.replace(second=0, microsecond=0) for group in probing})
+    return any(
+        last - first < timedelta(days=1) for first, last in zip(starts, starts[_MANY_CULPRITS - 1 :], strict=False)
+    )
 
 
 def has_severe_alert(group: Sequence[Evidence]) -> bool:

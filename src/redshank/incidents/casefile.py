@@ -1,15 +1,15 @@
 """The latest evidence on each subject."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from redshank.schema.findings import Evidence
 
 _MOST_SUBJECTS = 10_000
+_MOST_EPISODES = 100
 
 
 class Casefile:
-    """Detectors report a suspect again whenever it is active. Each report replaces the one that it overlaps."""
+    """Detectors report a suspect again whenever it is active. A report is kept until others cover its time."""
 
     def __init__(self) -> None:
         self._subjects: dict[tuple[str, str], list[Evidence]] = {}
@@ -19,13 +19,16 @@ class Casefile:
         return (evidence for episodes in self._subjects.values() for evidence in episodes)
 
     def add(self, evidence: Evidence) -> None:
-        episodes = self._subjects.setdefault((evidence.detector, evidence.subject), [])
-        if episodes and evidence.start <= episodes[-1].end:
-            earlier = episodes.pop()
-            # Once the window has slid past the start, the newer report no longer covers the older.
-            fuller = earlier if earlier.start < evidence.start and earlier.strength > evidence.strength else evidence
-            evidence = replace(fuller, start=min(earlier.start, evidence.start), end=max(earlier.end, evidence.end))
-        episodes.append(evidence)
+        subject = evidence.detector, evidence.subject
+        since = evidence.revises_since or evidence.start
+        episodes = [each for each in self._subjects.get(subject, ()) if not since <= each.start <= evidence.end]
+        # As the window slides over a long campaign, about one report per window is enough to cover it.
+        if len(episodes) >= 2 and episodes[-2].start <= evidence.start <= episodes[-2].end:
+            episodes.pop()
+        self._subjects[subject] = [*episodes, evidence]
+        if len(episodes) >= _MOST_EPISODES:
+            self._subjects[subject].remove(min(episodes, key=lambda each: each.strength))
+            self.dropped += 1
         if len(self._subjects) > _MOST_SUBJECTS:
             self._drop_weakest()
 

@@ -72,7 +72,9 @@ def _culprit(evidence: Evidence) -> str:
     """A crowd's members say nothing about each other, so it goes by its victim. Nor do the clients of a relay."""
     if evidence.is_relayed:
         return f"{evidence.detector} {evidence.subject}"
-    return evidence.sources[0] if evidence.source_count == 1 else f"against {evidence.targets[0]}"
+    return (
+        evidence.sources[0] if len(evidence.sources) == 1 == evidence.source_count else f"against {evidence.targets[0]}"
+    )
 
 
 def _is_near(one: Evidence, other: Evidence, gap: timedelta) -> bool:
@@ -109,6 +111,8 @@ def _explains(other: Evidence, weak: Evidence) -> bool:
 def _way_in(items: list[Evidence], index: int, attacks: list[int], gap: timedelta) -> int | None:
     """The attack on a host that led to this deed of its own."""
     deed = items[index]
+    if deed.is_weak and deed.kind == "exfiltration":  # most likely the host's usual backup
+        return None
     before = [other for other in attacks if items[other].start < deed.start and _is_near(deed, items[other], gap)]
     if successes := [other for other in before if items[other].entered]:
         return successes[-1]

@@ -6,15 +6,15 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby
 
-from redshank.incidents.background import background_title, has_severe_alert, is_probing, roll_up
+from redshank.incidents.background import background_title, has_severe_alert, is_constant, is_probing, roll_up
 from redshank.incidents.correlation import correlate
+from redshank.incidents.decoys import merge_decoys
 from redshank.incidents.ranking import score, severity, weight
 from redshank.schema.findings import MOST_PARTIES, Evidence, Incident, Kind
 from redshank.schema.settings import IncidentSettings
 
 _MOST_EVIDENCE = 12
 _TITLE_CLAUSES = 5
-_MANY_CULPRITS = 6
 _FEW_SEVERE = 3
 _BACKGROUND = 0.1
 
@@ -23,11 +23,10 @@ def build_incidents(
     evidence: Iterable[Evidence], settings: IncidentSettings, is_exposed: bool = False
 ) -> list[Incident]:
     """Incidents, most urgent first, and after them the leads."""
-    groups = correlate(evidence, timedelta(hours=settings.link_hours))
+    groups = correlate(merge_decoys(evidence), timedelta(hours=settings.link_hours))
     groups = [group for group in groups if not all(each.is_context for each in group)]
     probing = [group for group in groups if is_probing(group) and not all(each.is_weak for each in group)]
-    # Even where single probes go unlogged, so many unrelated culprits show that the network is exposed.
-    if not is_exposed and len({name for group in probing for name in group[0].sources}) < _MANY_CULPRITS:
+    if not (is_exposed or is_constant(probing)):
         probing = []
     if len(severe := list(filter(has_severe_alert, probing))) <= _FEW_SEVERE:
         probing = [group for group in probing if group not in severe]  # a rare exploit attempt deserves its own line

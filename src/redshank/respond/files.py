@@ -13,8 +13,9 @@ from redshank.schema.errors import FileError
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block has succeeded."""
     try:
-        if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-            with path.open("wb") as stream:
+        # A device or a pipe cannot be replaced, and /dev/stdout may lead to a file that the shell appends to.
+        if (path.is_relative_to("/dev") and not path.is_relative_to("/dev/shm")) or path.is_fifo():
+            with path.open("ab") as stream:
                 yield stream
             return
         target = path.resolve()

@@ -18,7 +18,7 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
     for name, accounts in formats.items():
         yield from _format_lines(name, accounts)
     if ledger.ignored:
-        yield f"Ignored {counted(len(ledger.ignored), 'file')} of no kind that Redshank reads: {listed(ledger.ignored)}"
+        yield f"Ignored {counted(len(ledger.ignored), 'file')}, empty or of an unknown kind: {listed(ledger.ignored)}"
     flows = counted(ledger.flows, "flow")
     if ledger.start and ledger.end:
         flows += f", {period(ledger.start, ledger.end)} ({duration((ledger.end - ledger.start).total_seconds())})"

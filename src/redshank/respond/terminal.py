@@ -15,6 +15,12 @@ _WIDTH = 120
 
 def print_incidents(incidents: Sequence[Incident], stream: TextIO) -> None:
     console = Console(file=stream, highlight=False)
+    with console.capture() as capture:
+        _print_list(console, incidents)
+    stream.write(capture.get())
+
+
+def _print_list(console: Console, incidents: Sequence[Incident]) -> None:
     leads = sum(incident.is_lead for incident in incidents)
     raised = len(incidents) - leads
     heading = counted(raised, "incident") if raised else "No incidents"

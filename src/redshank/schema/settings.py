@@ -26,7 +26,7 @@ class WindowSettings:
 
 @dataclass(frozen=True)
 class ScanSettings:
-    false_alarm_odds: float = 1e-9
+    false_alarm_odds: float = 1e-8
     targeted_failure_rates: tuple[float, float] = (0.2, 0.8)  # of honest hosts, and of scanners
     arbitrary_failure_rates: tuple[float, float] = (0.5, 0.8)
     scattered_failure_rates: tuple[float, float] = (0.8, 0.95)
@@ -45,7 +45,6 @@ class FloodSettings:
     burst_seconds: float = 600
     min_reflectors: int = 10
     min_share: float = 0.5
-    steady_hours: float = 1
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class GuessingSettings:
 @dataclass(frozen=True)
 class DestinationSettings:
     popular_clients: int = 3
-    site_hosts: int = 10
+    site_hosts: int = 5
     new_hours: float = 1
     swarm_peers: int = 20
 
@@ -81,7 +80,8 @@ class ExfiltrationSettings:
 @dataclass(frozen=True)
 class SlowDenialSettings:
     connections: float = 40
-    answered_connections: float = 200
+    answered_connections: float = 120
+    pool_seconds: float = 900
     held_seconds: float = 15
     bytes_per_second: float = 300
 
@@ -90,6 +90,7 @@ class SlowDenialSettings:
 class LateralSettings:
     learning_hours: float = 1
     new_peers: float = 3
+    burst_hours: float = 2
     early_server_share: float = 0.25
 
 

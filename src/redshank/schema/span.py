@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from redshank.schema.errors import UsageError
 
+_LEAST_EPOCH = 1e8  # a smaller number is a year or a date
 _DAWN, _DUSK = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
@@ -33,7 +34,7 @@ def _time(given: str | datetime | None, time_zone: str) -> datetime | None:
     if given is None:
         return None
     try:
-        if isinstance(given, str) and given.replace(".", "", 1).isdigit() and len(given) != len("YYYYMMDD"):
+        if isinstance(given, str) and given.replace(".", "", 1).isdigit() and float(given) >= _LEAST_EPOCH:
             return datetime.fromtimestamp(float(given), UTC)
         time = datetime.fromisoformat(given) if isinstance(given, str) else given
         return time.replace(tzinfo=time.tzinfo or ZoneInfo(time_zone)).astimezone(UTC)

@@ -31,12 +31,12 @@ def read_inputs(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
         if found := _recognise(source):
             groups.setdefault(found, []).append(source)
             reading.ledger.accounts.append(source.account)
-        elif source.in_folder and len(inputs) > 1:
+        elif (source.in_folder or not source.head) and len(inputs) > 1:
             reading.ledger.ignored.append(source.account.name)
         else:
             raise FileError(source.account.name, _why_unknown(source))
     if not groups:
-        raise FileError(inputs[0].account.name, f"{_why_unknown(inputs[0])}, and no other file there is of use")
+        raise FileError(inputs[0].account.name, f"{_why_unknown(inputs[0])}, and no other input is of use")
     return _read_groups(groups, reading)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import select
-import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
@@ -62,7 +61,7 @@ class Input:
     def _stored(self) -> Iterator[bytes]:
         self.account.position = 0
         try:
-            with open(self.path or sys.stdin.fileno(), "rb", buffering=0, closefd=bool(self.path)) as stream:
+            with open(self.path or 0, "rb", buffering=0, closefd=bool(self.path)) as stream:
                 grace = _CHUNK  # what was already in a pipe when the stop came
                 while grace > 0:
                     if not (self.is_file or select.select([stream], [], [], _POLL_SECONDS)[0]):
@@ -84,6 +83,10 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     return head, chunks
 
 
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
+
+
 def find_inputs(locations: Iterable[Location], stop: Event) -> list[Input]:
     """Folders are searched to any depth, hidden files aside. A file that is named twice is read once."""
     inputs: dict[Path, Input] = {}
@@ -92,7 +95,9 @@ def find_inputs(locations: Iterable[Location], stop: Event) -> list[Input]:
         if location == STANDARD_INPUT or not folder.is_dir():
             inputs[folder.resolve()] = Input(location, stop)
             continue
-        files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
+        files = [
+            path for path in sorted(folder.rglob("*")) if path.is_file() and not _is_hidden(path.relative_to(folder))
+        ]
         if not files:
             raise FileError(location, "the folder is empty")
         for path in files:

@@ -1,7 +1,8 @@
 import pytest
 
 import redshank
-from redshank.lab.simulator import attacks, everyday, lookalikes
+from redshank.lab.simulator import Office, Simulation, attacks, everyday, lookalikes
+from redshank.schema.settings import WindowSettings
 from tests.support.headers import ethernet, icmp, ip, tcp, udp
 
 
@@ -57,3 +58,32 @@ def test_a_one_way_video_stream_is_no_flood(capture):
         (n / 700, ethernet(ip("10.0.0.5", "10.0.0.2", 17, udp(40000, 5004, bytes(1300)), n))) for n in range(20_000)
     ]
     assert redshank.analyze(capture(frames)) == []
+
+
+def test_floods_hours_apart_are_told_apart(incidents_in):
+    office = Office(seed=1, hosts=5, hours=6)
+    senders = {"203.0.113.7": 60, office.workstations[0]: 18_000}
+    floods = [attacks.syn_flood(office, who, office.printer, start=at, seconds=3) for who, at in senders.items()]
+    assert {incident.sources for incident in incidents_in(*floods)} == {(who,) for who in senders}
+
+
+def test_totals_stay_exact_when_senders_are_evicted(office, evidence_in):
+    tight = redshank.Settings(windows=WindowSettings(max_state_rows=2000))
+    flood = evidence_in(attacks.syn_flood(office, None, office.printer, seconds=5), settings=tight)
+    assert flood.summary.startswith("10,000 SYNs to port 80 from at least 2,000 probably forged")
+
+
+def test_large_replies_from_one_server_are_a_flood_that_blames_nobody(capture):
+    replies = [
+        (n / 5000, ethernet(ip("198.51.100.8", "10.0.0.2", 17, udp(11211, 40000, bytes(1400)), n)))
+        for n in range(20_000)
+    ]
+    [incident] = redshank.analyze(capture(replies))
+    assert (incident.kinds, incident.sources, incident.targets) == (("flood",), (), ("10.0.0.2",))
+
+
+def test_a_flood_is_found_in_the_public_columns_of_a_flow_file(office, tmp_path):
+    Simulation([attacks.syn_flood(office, None, office.printer, answered=1, seconds=3)]).write(tmp_path / "flood.pcap")
+    flows = redshank.read_flows(tmp_path / "flood.pcap")
+    flows[:, : flows.columns.index("state") + 1].write_parquet(tmp_path / "flows.parquet")
+    assert [incident.kinds for incident in redshank.analyze(tmp_path / "flows.parquet")] == [("flood",)]

@@ -70,3 +70,19 @@ def test_answers_to_multicast_searches_are_no_scan(capture):
         answer = ip("10.0.0.3", "10.0.0.2", 17, udp(41000, 50000 + n, b"HTTP/1.1 200 OK"))
         packets += [(n, ethernet(search)), (n + 0.1, ethernet(answer))]
     assert redshank.analyze(capture(packets), leads=True) == []
+
+
+@pytest.mark.parametrize(
+    "segment", [lambda port: (17, udp(53, port)), lambda port: (6, tcp(80, port, "F"))], ids=["UDP", "FIN"]
+)
+def test_probes_from_a_servers_port_do_not_pass_for_replies(capture, segment):
+    probes = [(port / 100, ethernet(ip("203.0.113.9", "10.0.0.2", *segment(port)))) for port in range(100, 2100)]
+    assert "scanned 2,000 ports" in redshank.analyze(capture(probes))[0].title
+
+
+def test_backscatter_at_random_ports_is_no_scan(capture):
+    ports = range(1, 65536, 23)
+    replies = [
+        (n, ethernet(ip("198.51.100.8", "10.0.0.2", 17, udp(53, port, b"an answer")))) for n, port in enumerate(ports)
+    ]
+    assert redshank.analyze(capture(replies)) == []

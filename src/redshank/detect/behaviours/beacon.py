@@ -13,7 +13,16 @@ from redshank.detect.behaviours import destinations
 from redshank.detect.behaviours.destinations import CHANNEL, LEAVES_HOME
 from redshank.detect.behaviours.logins import could_be_login
 from redshank.detect.behaviours.rhythm import STEPS, follow, rhythm_evidence, rhythm_sums
-from redshank.detect.detector import LEAD_RATIO, Detector, Finding, chart, chart_points, seconds_of, summarise
+from redshank.detect.detector import (
+    AT_MOST_A_LEAD,
+    LEAD_RATIO,
+    Detector,
+    Finding,
+    chart,
+    chart_points,
+    seconds_of,
+    summarise,
+)
 from redshank.detect.outcomes import IS_ARP, IS_TCP, IS_UDP, SECONDS, sent
 from redshank.detect.site import Site
 from redshank.schema.addresses import address_text
@@ -26,7 +35,6 @@ from redshank.schema.wording import counted, duration
 _HOUSEKEEPING_PORTS = (53, 67, 68, 123, 137, 138, 161, 162, 500, 514, 546, 547, 853, 3478, 4500)
 _REMEMBERED_EVENTS = 240
 _MANY_DEAD_PEERS = 5
-_AT_MOST_A_LEAD = 0.9
 _PERIOD = (pl.col("log_gaps") / pl.col("steady")).exp()
 _IS_JITTERED = (
     (pl.col("steady") >= 0.85 * pl.col("steps")) & (pl.col("exact") <= 0.55 * pl.col("steps")) & (_PERIOD >= 5)
@@ -102,7 +110,12 @@ class Beacon(Detector):
             - (pl.col("same_size") < pl.col("events") / 2)
             - 2 * (~pl.col("from_home") & ~_IS_JITTERED & (_PERIOD > 15))  # an uptime monitor
         )
-        return pl.when("has_rhythm").then(2 ** ((points - self._limits.points) / 1.5)).otherwise(0)
+        ratio = 2 ** ((points - self._limits.points) / 1.5)
+        # Nearly every host has some exact timer to a named site that was always there.
+        stands_out = _IS_JITTERED | is_anonymous | (pl.col("is_rare") & pl.col("is_new")) | (_PERIOD <= 15)
+        return pl.when(stands_out).then(ratio).otherwise(ratio.clip(upper_bound=AT_MOST_A_LEAD)).fill_nan(0) * pl.col(
+            "has_rhythm"
+        )
 
     def _retry_ratio(self) -> pl.Expr:
         """Many dead peers at once are an outage or a firewall, and on a usual port one may be a retired service."""
@@ -110,7 +123,7 @@ class Beacon(Detector):
         is_outage = pl.col("is_retrying").sum().over("src_ip") > _MANY_DEAD_PEERS
         return (
             pl.when(pl.col("is_retrying") & IS_TCP)
-            .then(pl.when(is_outage).then(ratio.clip(upper_bound=_AT_MOST_A_LEAD)).otherwise(ratio))
+            .then(pl.when(is_outage).then(ratio.clip(upper_bound=AT_MOST_A_LEAD)).otherwise(ratio))
             .otherwise(0)
         )
 

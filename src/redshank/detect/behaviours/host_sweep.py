@@ -98,5 +98,9 @@ class HostSweep(Probing):
         )
 
 
-def _probe_name(proto: int, dst_port: int) -> str:
-    return f"{PROTOCOL_NAMES[proto]} port {dst_port}" if proto in (TCP, UDP) else PROTOCOL_NAMES[proto]
+def _probe_name(proto: int, dst_port: int | None) -> str:
+    return (
+        f"{PROTOCOL_NAMES[proto]} port {dst_port}"
+        if proto in (TCP, UDP) and dst_port is not None
+        else PROTOCOL_NAMES[proto]
+    )

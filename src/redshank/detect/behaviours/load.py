@@ -29,6 +29,9 @@ from redshank.schema.tables import ENDPOINTS, swap_sides
 
 _TRIES_PER_PORT = 4  # what a scanner or an unlucky client sends
 _SYN_RETRIES = 8
+_RETRY_LOOP = 4
+_ONE_WAY = 1000  # packets for each reply
+_FEED_PORTS = (162, 514, 1234, 2055, 4739, 5004, 6343, 8125, 9995, 12201)  # logs, metrics and broadcast video
 _PING_WEIGHT = 5
 _BEYOND_DOUBT = 100  # times the limit
 _SHORTEST_BURST = 2  # seconds
@@ -43,13 +46,21 @@ class LoadGauge:
 
     def junk(self, pane: pl.DataFrame) -> pl.DataFrame:
         """Flows that are no conversation, turned so that `src` sent them and `dst` had to take them."""
-        is_half_open = IS_TCP & (sent("src", SYN) & ~sent("src", ACK) & (pl.col("src_data") == 0)).fill_null(False)
-        flows = pane.filter(~pl.col("to_group"), ~IS_ARP, ~pl.col("answered") | is_half_open | IS_PING)
+        is_empty = (pl.col("src_data") + pl.col("dst_data") == 0) | (pl.col("src_packets") == 1)
+        is_empty &= pl.col("state").is_in(["S1", "RSTO"])
+        is_half_open = IS_TCP & pl.coalesce(sent("src", SYN) & ~sent("src", ACK), is_empty, False)
+        is_one_way = IS_UDP & (pl.col("src_packets") > _ONE_WAY * pl.col("dst_packets"))
+        is_junk = ~pl.col("answered") | is_half_open | is_one_way | IS_PING
+        flows = (
+            pane.lazy().filter(is_junk, ~pl.col("to_group"), ~IS_ARP).with_columns(is_half_open=is_half_open).collect()
+        )
         flows = pl.concat([flows.filter(~pl.col("stray")), swap_sides(flows.filter("stray"))])
-        # Data from a TCP or QUIC server shows that the sensor misses the client's half of a real session.
+        # A run of data from a TCP or QUIC server shows that the sensor misses the client's half of a real session.
         is_download = pl.col("stray") & (pl.col("src_data") > 0) & (IS_TCP | (pl.col("src_port") == QUIC_PORT))
+        is_download &= (pl.col("src_packets") > 2) | self._site.is_one_sided
         packets = pl.col("src_packets").clip(lower_bound=1)
-        is_syn = IS_TCP & ~pl.col("stray") & pl.coalesce(sent("src", SYN), pl.col("state").is_in(["S0", "REJ"]), False)
+        is_syn = ~pl.col("stray") & (pl.col("is_half_open") | pl.col("state").is_in(["S0", "REJ"])) & IS_TCP
+        resets = (packets // 2) * (pl.col("state") == "RSTO")  # the sender's own stack answers each SYN-ACK
         return flows.filter(~is_download.fill_null(False)).select(
             "start",
             "end",
@@ -58,7 +69,8 @@ class LoadGauge:
             packets=packets,
             bytes="src_bytes",
             replies=packets * pl.col("stray"),
-            syns=packets * is_syn,
+            syns=((packets - resets.fill_null(0)) * is_syn).fill_null(0),
+            is_internal=pl.col("from_home") & pl.col("to_home"),
             share=(self._limits.window_seconds / SECONDS).clip(upper_bound=1),  # of the flow that one window sees
         )
 
@@ -77,7 +89,9 @@ class LoadGauge:
         talks = pane.lazy().filter(is_talk).select("src_ip", "dst_ip", "start").collect()
         pair = pl.col("src_ip").hash() + pl.col("dst_ip").hash()
         members = members.with_columns(is_partner=pair.is_in(talks.select(pair).to_series().implode()))
-        span = ((pl.max("end") - pl.min("start")).dt.total_microseconds() / SECOND).clip(0.001, limits.window_seconds)
+        is_coarse = (pl.col("start").dt.microsecond().max() + pl.col("end").dt.microsecond().max()) == 0
+        span = (pl.max("end") - pl.min("start")).dt.total_microseconds() / SECOND + is_coarse
+        span = span.clip(0.001, limits.window_seconds)
         windows = members.group_by("dst_ip", "window").agg(
             pl.min("start"),
             pl.max("end"),
@@ -98,12 +112,21 @@ class LoadGauge:
         )
 
     def _attempts(self) -> pl.Expr:
-        counts = IS_TCP | IS_ICMP | (not self._site.is_one_sided)
-        ports = pl.struct("src_ip", "dst_port").filter(counts).n_unique()
-        repeats = ((pl.col("syns") - _SYN_RETRIES).clip(lower_bound=0) * pl.col("share") + counts).sum()
-        # Inside, a crowd that sends one-way datagrams is syslog or metrics.
-        crowd = pl.col("src_ip").filter(counts & ~(IS_UDP & self._site.home.holds("src_ip"))).n_unique()
-        return pl.max_horizontal(crowd, repeats - _TRIES_PER_PORT * ports)
+        limits, counts = self._limits, IS_TCP | IS_ICMP | (not self._site.is_one_sided)
+        # A program may send each datagram from a new socket, and one inside may retry a dead service in a tight loop.
+        weight = (
+            pl.when(IS_UDP)
+            .then(limits.attempts_per_second / limits.burst_packets_per_second)
+            .when("is_internal")
+            .then(1 / _RETRY_LOOP)
+            .otherwise(1)
+        ) * counts
+        tries = 1 + (pl.col("syns") - _SYN_RETRIES).clip(lower_bound=0) * pl.col("share")
+        allowed = pl.struct("src_ip", "dst_port").is_first_distinct() * pl.when(IS_UDP).then(2).otherwise(
+            _TRIES_PER_PORT
+        )
+        crowd = pl.col("src_ip").filter(counts & ~(IS_UDP & pl.col("is_internal"))).n_unique()
+        return pl.max_horizontal(crowd, ((tries - allowed) * weight).sum())
 
     def _amplified(self) -> pl.Expr:
         is_reply = IS_UDP & _IS_LARGE & ((pl.col("replies") > 0) | (pl.col("dst_port") == 0))  # or a fragment of one
@@ -114,6 +137,7 @@ class LoadGauge:
         """How long the packets would take at the limit. Honest streams last or get feedback, and have a higher one."""
         limits = self._limits
         is_stream = IS_TCP | pl.col("is_partner") | SECONDS.gt(limits.burst_seconds) | self._site.is_one_sided
+        is_stream |= pl.col("is_internal") & pl.col("dst_port").is_in(_FEED_PORTS).fill_null(False)
         limit = (
             pl.when(IS_PING)
             .then(limits.burst_packets_per_second / _PING_WEIGHT)

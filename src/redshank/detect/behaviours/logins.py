@@ -25,6 +25,7 @@ _LOGINS = {
     "imap": _Login((143,), 10, 300, 600),
     "mysql": _Login((3306,), 40, 400, 260),
     "postgresql": _Login((5432,), 40, 400, 400),
+    "winrm": _Login((5985,), 200, 3000, 2000),
     "mssql": _Login((1433,), 200, 1400, 1800),
 }
 _BY_PORT = {port: name for name, login in _LOGINS.items() for port in login.ports}

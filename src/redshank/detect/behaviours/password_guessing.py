@@ -25,6 +25,7 @@ from redshank.schema.wording import counted, duration, listed
 _CHANNEL = ("src_ip", "dst_ip", "proto", "dst_port")
 _SLICE = "1m"
 _SPRAY_HOSTS = 5
+_TIMER_SLACK, _FEWEST_ROUNDS = 0.05, 6
 _SAME_SIZE = 0.25  # the most by which the server's byte counts may vary, as a share of their mean
 
 
@@ -95,13 +96,15 @@ class PasswordGuessing(Detector):
         return refusals + pl.sum("alike") * self._limits.failures / self._limits.alike_sessions
 
     def _is_guessing(self) -> pl.Expr:
-        """Of one channel. Scripts and monitors also make short sessions, but they vary, or have always been there."""
+        """Of one channel. Scripts and monitors also make short sessions, but they vary, or keep a timer."""
         alike, failed = pl.sum("alike"), pl.sum("alike") + pl.sum("refused")
         mean = pl.sum("size") / alike
         is_uniform = pl.sum("size_squared") / alike - mean**2 <= (_SAME_SIZE * mean) ** 2
         seconds = (pl.max("end") - pl.min("start")).dt.total_seconds()
         is_routine = (seconds >= self._limits.routine_hours * 3600) & (seconds > 0.8 * min(self.site.seconds, 86_400))
-        is_routine &= self.site.home.holds("src_ip").first()
+        gaps = pl.col("start").sort().diff().dt.total_seconds()
+        is_timer = ((gaps - gaps.median()).abs().median() <= _TIMER_SLACK * gaps.median()).fill_null(False)
+        is_routine &= self.site.home.holds("src_ip").first() & is_timer & (pl.len() >= _FEWEST_ROUNDS)
         return (
             (failed >= 3 * (pl.sum("worked") - 1))
             & (failed > 0)

@@ -43,10 +43,11 @@ class SlowDenial(Detector):
         is_trickle = pl.col("src_data") + pl.col("dst_data") <= limits.bytes_per_second * SECONDS
         # Connections that the server does answer may be a slow read, or TLS; but just as well a pool.
         weight = pl.when(is_starved).then(1).otherwise(limits.connections / limits.answered_connections)
+        is_pooled = ~is_starved & SECONDS.gt(limits.pool_seconds)
         held = (
             pane.lazy()
             .filter(IS_TCP, "answered", SECONDS.ge(limits.held_seconds), pl.col("state").ne_missing("OTH"))
-            .filter(is_trickle, is_web | (is_starved & (pl.col("src_data") == 0)))
+            .filter(is_trickle, ~is_pooled, is_web | (is_starved & (pl.col("src_data") == 0)))
             .select(
                 "start",
                 "end",
