@@ -20,12 +20,19 @@ from redshank.sources.inputs import Input
 from redshank.sources.pcap import read_frames
 from redshank.sources.windows import StreamWindow
 from tests.support.captures import pcap, pcapng
+from tests.support.claims import lease
 from tests.support.conversations import Conversation
+from tests.support.dialogues import LOGINS
 from tests.support.headers import GRE, ICMP, UDP, arp, ethernet, icmp, ip, udp
 from tests.support.messages import client_hello, dns_query, dns_reply, http_request, sized
+from tests.support.quic import crypto_frame, initial
 
 LIMITS = MeterSettings(max_flows=32)
 LINKS = [0, 1, 9, 51, 101, 104, 105, 113, 127, 192, 239, 276]
+HELLO = client_hello("a.example")
+QUIC_FRAMES = b"\x03\0\0\1\0\0\0\0\0\0" + crypto_frame(HELLO[5:], 30, 99) + crypto_frame(HELLO[5:], 0, 30)
+DIALOGUES = [[turn for part in parts for turn in part] for parts in LOGINS.values()]
+DIALOGUES.append([("up", HELLO[at : at + 20]) for at in range(0, len(HELLO), 20)])
 EDITS = st.lists(
     st.tuples(st.integers(0, 10**4), st.sampled_from([0, 1, 0x7F, 0xFF]) | st.integers(0, 255)), max_size=6
 )
@@ -37,6 +44,9 @@ def built_frames():
         *Conversation(server_port=53, proto=UDP).exchange(0, dns_query("a.example"), answer),
         *Conversation(server_port=53).exchange(0, sized(dns_query("a.example")) * 2, sized(answer) * 2)[3:5],
         *Conversation("::1", "::2").exchange(0, client_hello("a.example"), http_request("a.example"))[2:5],
+        *lease(0, "02:00:00:00:00:01", "10.0.0.1", "name"),
+        Conversation(proto=UDP).up(0, payload=initial(QUIC_FRAMES)),
+        Conversation().up(0, "PA", b"GET http://a:b@[::1]:80/ HTTP/1.1\r\n"),
     ]
     carried = [
         (GRE, b"\0\0\x86\xdd" + inner),
@@ -98,6 +108,23 @@ def test_sound_frames(link):
 def test_mutated_frames(seed, other_link, mutations):
     link, frame = seed
     read_cut_at_every_length([edited(frame, edits) for edits in mutations], other_link or link)
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(DIALOGUES), st.integers(0, 99), EDITS)
+def test_mutated_dialogues(turns, place, edits):
+    """Logins and split hellos are read only by a flow that has come so far."""
+    before, ((way, payload), *after) = turns[: place % len(turns)], turns[place % len(turns) :]
+    cuts = [[*before, (way, edited(payload, edits)[:size]), *after] for size in range(len(payload) + 1)]
+    packets = [each for number, cut in enumerate(cuts) for each in Conversation().dialogue(cut, number * 400)]
+    assert read_and_check(pcap(packets)).read == len(packets)
+
+
+@settings(max_examples=100)
+@given(EDITS, st.integers(4, len(QUIC_FRAMES)))
+def test_mutations_under_encryption(edits, size):
+    datagram = initial(edited(QUIC_FRAMES, edits)[:size])
+    assert read_and_check(pcap([Conversation(proto=UDP).up(0, payload=datagram)])).read == 1
 
 
 @settings(max_examples=200)

@@ -92,7 +92,7 @@ def test_idle_time_outs(capture, steps, quiet, flows):
 def test_no_value_is_negative_or_not_a_number(capture, times):
     talk = Conversation()
     flows, _ = meter(capture([talk.up(time, "A") for time in times]))
-    assert all(0 <= value < math.inf for value in flows.select(cs.numeric() - cs.starts_with("dns")).row(0))
+    assert all(0 <= value < math.inf for value in flows.select(cs.numeric() - cs.starts_with("dns", "login")).row(0))
     assert (flows["end"][0] - flows["start"][0]).total_seconds() == max(times) - min(times)
 
 
@@ -119,6 +119,7 @@ def test_every_column_of_a_flow_worked_out_on_paper(capture, shift):
         f"{side}_{name}": pair[index] for name, pair in sides.items() for index, side in enumerate(["src", "dst"])
     }
     wanted |= {"proto": 6, "state": "SF", "end_reason": "closed", "flow_id": 1, "piece": 0, "oddities": 0}
+    wanted |= {"login_failures": None, "login_successes": None}
     wanted |= dict.fromkeys(["service", "server_name", "dns_query", "dns_type", "dns_rcode"])
     (flow,) = flows.drop("format_version").to_dicts()
     assert [flow.pop(end) for end in ("start", "end")] == [

@@ -49,3 +49,11 @@ class Conversation:
         if self.proto == UDP:
             return udp(src_port, dst_port, payload)
         return tcp(src_port, dst_port, flags, payload, sequence)
+
+    def dialogue(self, turns, time=0):
+        """A connection with true sequence numbers. Each turn is "up" or "down", and a payload."""
+        packets, sent = self.handshake(time), {"up": 1, "down": 1}
+        for number, (way, payload) in enumerate(turns):
+            packets.append(getattr(self, way)(time + 0.1 + number / 100, "PA", payload, sent[way]))
+            sent[way] += len(payload)
+        return packets

@@ -34,6 +34,11 @@ def inlined(function: _Function) -> _Function:
     return cast(_Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
+def pasted(function: _Function) -> _Function:
+    """A helper that is compiled only as part of its caller. Each level of helpers optimises all below it again."""
+    return cast(_Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls, once per installation."""
     dispatcher = numba.njit(**_OPTIONS)(function)

@@ -1,4 +1,4 @@
-"""Single machine instructions that Numba does not offer: unaligned reads, prefetching and wide multiplication."""
+"""Single machine instructions that Numba does not offer, such as unaligned reads, prefetching and rotation."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -32,6 +32,12 @@ def _reader(size: int, big_endian: bool) -> Callable[[Bytes, int], int]:
     return cast(Callable[[Bytes, int], int], intrinsic(read))
 
 
+def plain(constant: int) -> int:
+    """A constant that Numba types as any int64. Given a literal, it would compile a helper again for that value."""
+    return cast(int, np.int64(constant))
+
+
+ZERO = plain(0)
 u8 = _reader(1, big_endian=False)
 be16, be32, be64 = (_reader(size, big_endian=True) for size in (2, 4, 8))
 le16, le32, le64 = (_reader(size, big_endian=False) for size in (2, 4, 8))
@@ -60,6 +66,19 @@ def _fold(typing_context: Any, left: Any, right: Any) -> Any:
 
     return types.int64(types.int64, types.int64), generate
 
+
+def _rotate(typing_context: Any, word: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        int32 = ir.IntType(32)
+        word, bits = (builder.trunc(argument, int32) for argument in arguments)
+        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(int32, [int32] * 3), "llvm.fshr.i32")
+        return builder.zext(builder.call(function, [word, word, bits]), _INT64)
+
+    return types.int64(types.int64, types.int64), generate
+
+
+rotate = cast(Callable[[int, int], int], intrinsic(_rotate))
+"""The low 32 bits of a word, rotated to the right."""
 
 prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
 """Start loading `array[index]` into the cache. An index out of range is harmless."""

@@ -10,17 +10,21 @@ from redshank.packets.statistics import statistics
 from redshank.schema.addresses import join_halves
 from redshank.schema.protocols import TCP
 from redshank.schema.states import connection_state
-from redshank.schema.tables import DNS, END_REASONS, FLOW_DETAILS, FLOWS, SIDES, conform
+from redshank.schema.tables import CLAIM_KINDS, CLAIMS, DNS, END_REASONS, FLOW_DETAILS, FLOWS, SIDES, conform
 
 _SERVICES = pl.Series(services.SERVICES, dtype=pl.String)
 _END_REASONS = pl.Series(END_REASONS, dtype=FLOW_DETAILS["end_reason"])
+_CLAIM_KINDS = pl.Series(CLAIM_KINDS, dtype=CLAIMS["kind"])
+_LOGINS = ("login_failures", "login_successes")
 _ENDPOINT_FIELDS = ("src_high", "src_low", "dst_high", "dst_low", "src_port", "dst_port", "proto")
 
 
 def flow_frame(flows: Array, src: Array, dst: Array, names: Bytes, details: bool) -> pl.DataFrame:
-    fields = _fields(flows, *_ENDPOINT_FIELDS, "start", "end", "service", "oddities", "piece")
+    fields = _fields(flows, *_ENDPOINT_FIELDS, "start", "end", "service", "oddities", "piece", *_LOGINS)
     for side, records in zip(SIDES, (src, dst), strict=True):
-        counts = _fields(records, "packets", "bytes", "payload_bytes", "payload_packets", "flags", "spoke")
+        counts = _fields(
+            records, "packets", "bytes", "payload_bytes", "payload_packets", "flags", "spoke", "odd_packets"
+        )
         if details:
             counts |= statistics(records)
         fields |= {f"{side}_{name}": values for name, values in counts.items()}
@@ -30,6 +34,7 @@ def flow_frame(flows: Array, src: Array, dst: Array, names: Bytes, details: bool
         connection_state(*(pl.col(f"{side}_{field}") for field in ("flags", "spoke") for side in SIDES)),
         *(pl.when(pl.col("proto") == TCP).then(f"{side}_flags").alias(f"{side}_flags") for side in SIDES),
         pl.lit(_SERVICES).gather("service").alias("service"),
+        *(pl.when(pl.sum_horizontal(_LOGINS) > 0).then(name).alias(name) for name in _LOGINS),
         pl.when(~is_dns).then("name").alias("server_name"),
     ]
     if details:
@@ -52,6 +57,17 @@ def dns_frame(queries: Array, names: Bytes) -> pl.DataFrame:
         *map(_address, SIDES), _unless("rcode", UNANSWERED), answer=pl.when(answer != 0).then(answer)
     )
     return conform(frame, DNS)
+
+
+def claim_frame(claims: Array, names: Bytes) -> pl.DataFrame:
+    frame = pl.DataFrame({**_fields(claims, *claims.dtype.names or ()), "name": read_lines(names)}).with_columns(
+        pl.lit(_CLAIM_KINDS).gather("kind").alias("kind"),
+        _unless("rival", 0),
+        _unless("told", 0).alias("dst_ip"),
+        src_ip="address",
+        rival_time=pl.when(pl.col("rival") != 0).then("rival_time"),
+    )
+    return conform(frame, CLAIMS)
 
 
 def _fields(records: Array, *names: str) -> dict[str, Array]:

@@ -31,7 +31,7 @@ _ICMP_REPLIES, _ICMPV6_REPLIES = tuple(ICMP_REPLY_TO[ICMP].values()), tuple(ICMP
 @inlined
 def clear_piece(side: Record) -> None:
     side.packets = side.bytes = side.payload_bytes = side.payload_packets = side.first = side.last = 0
-    side.length_min = side.length_max = 0
+    side.length_min = side.length_max = side.odd_packets = 0
     side.length_squares = side.gap_squares = side.gap_min = side.gap_max = 0.0
     for flag in range(8):
         side.flag_counts[flag] = 0
@@ -43,7 +43,7 @@ def open_flow(flow: Record, sender: Record, receiver: Record, packet: Record) ->
     flow.proto, flow.start, flow.end = packet.proto, packet.time, packet.time
     flow.service, flow.reversed, flow.dns_rcode = UNKNOWN, UNDECIDED, UNANSWERED
     flow.inspected = flow.closed = flow.oddities = flow.piece = flow.last_query = flow.dns_type = 0
-    flow.next_extension = 0
+    flow.hello = flow.login_sequence = flow.login_failures = flow.login_successes = flow.login_stage = 0
     if packet.flags & SYN:
         flow.reversed = REVERSED if packet.flags & ACK else FORWARD
     for side in (sender, receiver):
@@ -83,7 +83,9 @@ def count_packet(flow: Record, sender: Record, receiver: Record, packet: Record)
     sender.payload_bytes += packet.payload
     sender.payload_packets += packet.payload > 0
     flow.start, flow.end = min(flow.start, time), max(flow.end, time)
-    flow.oddities |= packet.oddities
+    if packet.oddities:
+        flow.oddities |= packet.oddities
+        sender.odd_packets = min(sender.odd_packets + 1, 255)
     if packet.proto == TCP:
         flags = int(packet.flags)
         if flags & SYN or not sender.spoke:

@@ -1,16 +1,17 @@
 """The kernel that turns frames into packets."""
 
 from redshank.native.jit import Array, Bytes, Record, inlined, kernel
-from redshank.native.machine import item, prefetch
+from redshank.native.machine import ZERO, item, plain, prefetch
 from redshank.packets import duplicates, links, network
+from redshank.packets.claims import Claims, note_claims
 from redshank.packets.fragments import Fragments, place_fragment, release_orphans
 from redshank.packets.records import DUPLICATE, NOT_IP, OVERLONG, SHORT, SNAPPED
 from redshank.packets.transports import later_fragment, transport
 from redshank.packets.tunnels import NO_TUNNEL, tunnel
-from redshank.schema.protocols import ARP
+from redshank.schema.protocols import ARP, IPV4_PREFIX
 
 _MOST_TUNNELS = 8
-_END_OF_TIME = 1 << 62
+_END_OF_TIME = plain(1 << 62)
 
 
 @inlined
@@ -56,7 +57,7 @@ def decode_frame(data: Bytes, found: Record, packet: Record, layers: Record) -> 
     """Fill in `packet` and return 0, or return the reason to skip the frame."""
     frame = data[found.at : found.at + found.captured]
     packet.time = found.time
-    tunnels = _MOST_TUNNELS
+    tunnels = _MOST_TUNNELS + ZERO
     while True:
         packet.src_port = packet.dst_port = packet.flags = packet.oddities = packet.sequence = 0
         at = _find_segment(frame, found, tunnels, packet, layers)
@@ -73,6 +74,7 @@ def decode_frames(
     layers: Record,
     fragments: Fragments,
     sightings: duplicates.Sightings,
+    claims: Claims,
     duplicate_window: int,
     counters: Array,
     packets: Array,
@@ -81,7 +83,7 @@ def decode_frames(
 
     `counters` has a row per input and a column per reason to skip.
     """
-    count = 0
+    count = ZERO
     for index in range(len(frames)):
         found = frames[index]
         prefetch(data, item(frames, min(index + 8, len(frames) - 1)).at + 32)
@@ -93,6 +95,8 @@ def decode_frames(
             continue
         counters[found.origin, OVERLONG] += layers.overlong
         times = duplicates.times_to_count(sightings, data, found, layers.fingerprint, duplicate_window)
+        if times and layers.depth == 0 and item(packets, count).src_low >> 32 == IPV4_PREFIX >> 32:
+            note_claims(claims, data, found, item(packets, count))
         in_fragment = layers.fragment | layers.outer_fragment
         if in_fragment:  # copies that were given back would have no ports
             times = min(times, 1)

@@ -11,7 +11,7 @@ from redshank.schema.protocols import ARP
 
 IPV4, IPV6, ETHERNET, PPP, MPLS = 0x0800, 0x86DD, 0x6558, 0x880B, 0x8847
 _LLC = 4  # Linux's name for it; any EtherType up to 1500 is an 802.3 length, and means the same
-_VLAN_TAGS = (0x8100, 0x88A8, 0x9100, 0x9200)
+VLAN_TAGS = (0x8100, 0x88A8, 0x9100, 0x9200)
 _PPPOE = 0x8864
 _MOST_SHIMS = 16
 
@@ -133,7 +133,7 @@ def _mpls(frame: Bytes, at: int) -> tuple[int, int]:
 
 @helper
 def _shim(frame: Bytes, kind: int, at: int) -> tuple[int, int]:
-    if kind in _VLAN_TAGS:
+    if kind in VLAN_TAGS:
         return _typed_header(frame, at + 2, at + 4)
     if kind in (MPLS, MPLS + 1):
         return _mpls(frame, at)

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from redshank.native.jit import Array, Bytes
 from redshank.packets import columns, metering
 from redshank.packets.decoder import NO_BYTES, Packets
 from redshank.packets.dns import new_queries
 from redshank.packets.flow_table import new_table
+from redshank.packets.hellos import new_hellos
 from redshank.packets.outbox import new_outbox
 from redshank.packets.records import PACKET
 from redshank.schema.ledger import Ledger
@@ -19,24 +21,32 @@ BATCH_FLOWS = 1 << 16
 
 
 class Meter:
-    """Packets in, batches of flows and DNS queries out. With `details`, flows have every column of a flow file."""
+    """Packets in, batches of flows, queries and claims out. With `details`, flows have all a flow file's columns."""
 
     def __init__(self, settings: MeterSettings, ledger: Ledger, details: bool, batch_size: int = BATCH_FLOWS) -> None:
         self._ledger, self._details = ledger, details
         self._table, self._queries, self._outbox = new_table(settings.max_flows), new_queries(), new_outbox(batch_size)
+        self._hellos, self._batch_size = new_hellos(), batch_size
+        self._claims: list[tuple[Array, Bytes]] = []
+        self._claimed = 0
         seconds = (settings.idle_seconds, settings.tcp_idle_seconds, settings.closed_seconds, settings.active_seconds)
         self._limits = np.array([(*(each * SECOND for each in seconds), False)], metering.LIMITS)[0]
 
     def run(self, batches: Iterable[Packets]) -> Iterator[Batch]:
         for batch in batches:
             metering.hash_packets(batch.packets, self._table.key)
+            if len(batch.claims):
+                self._claims.append((batch.claims, batch.claim_names))
+                self._claimed += len(batch.claims)
             yield from self._meter(batch)
+            if self._claimed >= self._batch_size:
+                yield self._collect()
         self._limits["finishing"] = True
         yield from self._meter(Packets(NO_BYTES, np.zeros(0, PACKET)))
         yield self._collect()
 
     def _meter(self, batch: Packets) -> Iterator[Batch]:
-        index, state = 0, (self._table, self._queries, self._outbox, self._limits)
+        index, state = 0, (self._table, self._queries, self._hellos, self._outbox, self._limits)
         while (index := metering.meter_packets(batch.data, batch.packets, index, *state)) >= 0:
             yield self._collect()
 
@@ -52,4 +62,7 @@ class Meter:
             batch["flows"] = columns.flow_frame(*records, outbox.flow_names[:flow_text], self._details)
         if queries:
             batch["dns"] = columns.dns_frame(outbox.queries[:queries], outbox.query_names[:query_text])
+        if self._claims:
+            batch["claims"] = columns.claim_frame(*map(np.concatenate, zip(*self._claims, strict=True)))
+            self._claims, self._claimed = [], 0
         return batch

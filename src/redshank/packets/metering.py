@@ -5,6 +5,7 @@ from redshank.native.machine import item, prefetch
 from redshank.packets import dns, flow_table
 from redshank.packets.counting import clear_piece, count_packet, open_flow, opens_another
 from redshank.packets.flow_table import FlowTable
+from redshank.packets.hellos import Hellos
 from redshank.packets.inspection import inspect, is_of_interest
 from redshank.packets.outbox import Outbox, has_room, send_flow, send_oldest_query
 from redshank.packets.records import record
@@ -85,7 +86,7 @@ def _start_next_piece(table: FlowTable, slot: int, time: int) -> None:
     flow = item(table.flows, slot)
     flow.start = flow.end = time
     flow.piece += 1
-    flow.oddities = 0
+    flow.oddities = flow.login_failures = flow.login_successes = 0
     clear_piece(item(table.sides, 2 * slot))
     clear_piece(item(table.sides, 2 * slot + 1))
 
@@ -159,13 +160,20 @@ def _do_a_chore(table: FlowTable, queries: dns.Queries, outbox: Outbox, limits: 
 
 @kernel
 def meter_packets(
-    data: Bytes, packets: Array, index: int, table: FlowTable, queries: dns.Queries, outbox: Outbox, limits: Record
+    data: Bytes,
+    packets: Array,
+    index: int,
+    table: FlowTable,
+    queries: dns.Queries,
+    hellos: Hellos,
+    outbox: Outbox,
+    limits: Record,
 ) -> int:
     """Meter `packets[index:]`. Returns -1 when done, or where to go on once the outbox has been emptied.
 
     Each turn of the loop takes one small step, chosen from the state alone, so it does not matter where it pauses.
     """
-    counts, make_room = table.counts[0], False
+    counts, make_room = table.counts[0], index < 0  # False, but not as a literal: see `plain`
     counts.has_chores |= limits.finishing
     while True:
         if counts.has_chores or make_room:
@@ -186,6 +194,6 @@ def meter_packets(
         flow = item(table.flows, slot)
         count_packet(flow, item(table.sides, 2 * slot + back), item(table.sides, 2 * slot + 1 - back), packet)
         if is_of_interest(flow, packet):
-            inspect(table, queries, data[packet.payload_at :][: packet.payload_captured], packet, flow, back)
+            inspect(table, queries, hellos, data[packet.payload_at :][: packet.payload_captured], packet, flow, back)
             counts.has_chores |= dns.is_nearly_full(queries)
         index += 1

@@ -27,25 +27,31 @@ LAYERS = record(
 """What decoding one frame found besides the packet. `fragment` identifies a fragmented datagram, and is else 0."""
 
 FLOW = record(
-    **_ADDRESSES, **_PORTS, service="u1", inspected="u1", start="i8", end="i8", closed="u1", oddities="u1",
-    reversed="u1", end_reason="u1", piece="u4", hash="i4", next_extension="u4", id="i8", last_query="i8", name="i4",
-    dns_type="u2", dns_rcode="i2",
+    **_ADDRESSES, **_PORTS, service="u1", inspected="i1", start="i8", end="i8", closed="u1", oddities="u1",
+    reversed="u1", end_reason="u1", piece="u4", hash="i4", login_sequence="u4", id="i8", last_query="i8", name="i4",
+    dns_type="u2", dns_rcode="i2", hello="u2", login_failures="u2", login_successes="u1", login_stage="u1",
+    accept_size="u1", refusal_size="u1",
 )  # fmt: skip
 """In the table `src` sent the first packet; `reversed` says that it proved to be the server.
 
-`next_extension` is the TCP sequence number at which a ClientHello that outgrew its segment goes on, and is else 0.
+`inspected` counts the payloads read, and is set back while they lead somewhere. `hello` is the place of its draft.
 """
 
 SIDE = record(
     packets="i8", bytes="i8", payload_bytes="i8", first="i8", last="i8", length_squares="f8", gap_squares="f8",
     gap_min="f4", gap_max="f4", length_min="i4", length_max="i4", payload_packets="u4", syn_sequence="u4",
-    flag_counts=("i4", 8), flags="u1", spoke="u1",
+    flag_counts=("i4", 8), flags="u1", spoke="u1", odd_packets="u1",
 )  # fmt: skip
 """One direction of a flow. `flags` and `spoke` cover the whole connection, the rest only the current piece."""
 
 QUERY = record(
     time="i8", **_ADDRESSES, answer_high="i8", answer_low="i8", previous="i8", **_PORTS, id="u2", type="u2",
     rcode="i2", asked="?",
+)  # fmt: skip
+
+CLAIM = record(
+    time="i8", address="i8", told="i8", mac="i8", sender="i8", rival="i8", rival_time="i8", vlan="u2", kind="u1",
+    is_unicast="?",
 )  # fmt: skip
 
 NAME_SIZE = 256  # a length byte, then the name

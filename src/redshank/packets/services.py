@@ -3,7 +3,7 @@
 import numpy as np
 
 from redshank.native.jit import Bytes, Record, helper
-from redshank.native.machine import be16, be32, be64, le32, u8
+from redshank.native.machine import be32, be64, le32, u8
 from redshank.schema.protocols import TCP
 
 # How a payload starts, from either side, with ? for any byte. An earlier line wins.
@@ -36,11 +36,13 @@ _UDP_OPENINGS = {
 }
 SERVICES = (None, "dns", "netbios", "quic", "ntp", *dict.fromkeys([*_TCP_OPENINGS, *_UDP_OPENINGS]))
 UNKNOWN, DNS, NETBIOS, QUIC, NTP = range(5)
-TLS, HTTP = SERVICES.index("tls"), SERVICES.index("http")
+TLS, HTTP, SSH, FTP, SMTP, POP3, IMAP, TELNET = map(
+    SERVICES.index, ("tls", "http", "ssh", "ftp", "smtp", "pop3", "imap", "telnet")
+)
 _QUIC_VERSIONS = (1, 0x6B3343CF, 0xFF00001D)
 _NTP_PORT = 123
 _NOWHERE = (0, 0)
-_FULL_SEGMENT = 1200  # a hello that ends with a shorter segment is over
+_CONNECT = int.from_bytes(b"CONNECT ")
 
 
 def _opening_table(openings: dict[str, tuple[bytes, ...]]) -> np.ndarray:
@@ -84,53 +86,45 @@ def identify(payload: Bytes, packet: Record) -> int:
 
 
 @helper
-def _first_extension(payload: Bytes) -> int:
-    """Where the extensions start, in a payload that starts with a ClientHello; else 0."""
-    at = 43
-    if at >= len(payload) or u8(payload, 0) != 0x16 or u8(payload, 5) != 1:
-        return 0
-    at += 1 + u8(payload, at)  # session
-    if at + 2 > len(payload):
-        return 0
-    at += 2 + be16(payload, at)  # ciphers
-    if at >= len(payload):
-        return 0
-    return at + 1 + u8(payload, at) + 2  # compression methods, and the length of the extensions
-
-
-@helper
-def tls_server_name(payload: Bytes, packet: Record, flow: Record) -> tuple[int, int]:
-    """Where the server name starts and ends. Post-quantum keys often push it into the next segment."""
-    at = _first_extension(payload)
-    if not at:
-        if not flow.next_extension:
-            return _NOWHERE
-        at = flow.next_extension - packet.sequence & 0xFFFFFFFF
-    while at + 9 <= len(payload):
-        size = be16(payload, at + 2)
-        if be16(payload, at) == 0:
-            is_whole = be16(payload, at + 7) == size - 5 and at + 4 + size <= len(payload)
-            return (at + 9, at + 4 + size) if is_whole else _NOWHERE
-        at += 4 + size
-        flow.next_extension = packet.sequence + at if at != packet.payload or at >= _FULL_SEGMENT else 0
+def _host_at(request: Bytes, start: int) -> tuple[int, int]:
+    """Without its port, and without the credentials that a URI may have before it."""
+    end, bracketed = -1, False
+    for at in range(start, len(request)):
+        byte = u8(request, at)
+        if byte in (0x0A, 0x0D, 0x20, 0x2F, 0x3F):
+            return start, at if end < 0 else end
+        if byte == 0x40:
+            start, end = at + 1, -1
+        elif byte == 0x3A and not bracketed and end < 0:
+            end = at
+        bracketed = byte == 0x5B or (bracketed and byte != 0x5D)
     return _NOWHERE
 
 
 @helper
+def _proxied_host(request: Bytes) -> int:
+    """Where the host starts in the request line, as it does in a request to a proxy; else 0."""
+    for at in range(3, min(8, len(request) - 8)):
+        if u8(request, at) == 0x20:
+            if be64(request, 0) == _CONNECT:
+                return at + 1
+            for colon in range(at + 4, at + 7):
+                if u8(request, at + 1) != 0x2F and be32(request, colon - 1) & 0xFFFFFF == 0x3A2F2F:  # "://"
+                    return colon + 3
+            break
+    return 0
+
+
+@helper
 def http_host(request: Bytes) -> tuple[int, int]:
-    """Where the value of the Host header starts and ends, without its port."""
-    for at in range(len(request) - 7):
+    """Where the name of the host that a request is for starts and ends."""
+    start = _proxied_host(request)
+    for at in range(0 if start else len(request) - 7):
         if u8(request, at) != 0x0A:
             continue
         if u8(request, at + 1) == 0x0D:
             break
         if le32(request, at + 1) | 0x20202020 == 0x74736F68 and u8(request, at + 5) == 0x3A:  # "host:"
             start = at + 7 if u8(request, at + 6) == 0x20 else at + 6
-            bracketed = False
-            for end in range(start, len(request)):
-                byte = u8(request, end)
-                if byte in (0x0A, 0x0D) or (byte == 0x3A and not bracketed):
-                    return start, end
-                bracketed = byte == 0x5B or (bracketed and byte != 0x5D)
             break
-    return _NOWHERE
+    return _host_at(request, start) if start else _NOWHERE

@@ -80,7 +80,7 @@ class _Extraction:
         inputs = self._inputs()
         settings = replace(self._run.settings.meter, duplicate_seconds=0)
         parts: list[list[Array]] = [[] for _ in self.incident.evidence]
-        for _, packets in decode(self._numbered(inputs), [source.account for source in inputs], settings):
+        for _, packets, *_ in decode(self._numbered(inputs), [source.account for source in inputs], settings):
             for part, evidence in zip(parts, self.incident.evidence, strict=True):
                 part.append(packets["time"][_covers(evidence.traffic, packets)])
         return [np.sort(np.concatenate(part)) for part in parts]

@@ -25,7 +25,7 @@ _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.6fZ"
 
 def publish(table: pl.DataFrame, community_id: bool = False) -> pl.DataFrame:
     """Addresses become text, and narrow unsigned integers, which wrap in users' arithmetic, become signed."""
-    table = table.filter(pl.col("proto").ne_missing(ARP))
+    table = table.filter(pl.col("proto").ne_missing(ARP)).drop(cs.ends_with("_odd_packets"))
     return table.with_columns(
         *(address_texts(table[name]) for name, kind in table.schema.items() if kind == ADDRESS),
         cs.enum().cast(pl.String),

@@ -41,6 +41,7 @@ FLOWS: Columns = {
     "login_failures": pl.UInt16(),
     "login_successes": pl.UInt16(),
     "oddities": pl.UInt8(),
+    **_per_side({"odd_packets": pl.UInt8()}),
     "piece": pl.UInt32(),
 }
 """What detectors may use. A value that the source cannot supply is null."""
@@ -85,9 +86,31 @@ ALERTS: Columns = {
 `blames_dst` is true where the rule itself says that its target is the side that opened the flow.
 """
 
-Table: TypeAlias = Literal["flows", "dns", "alerts"]
-TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS, "alerts": ALERTS}
-CLOCKS: Mapping[Table, str] = {"flows": "end", "dns": "time", "alerts": "time"}
+CLAIM_KINDS = ("request", "reply", "asking", "lease", "route")
+CLAIMS: Columns = {
+    "time": TIME,
+    "kind": pl.Enum(CLAIM_KINDS),
+    "vlan": pl.UInt16(),
+    "src_ip": ADDRESS,
+    "dst_ip": ADDRESS,
+    "mac": pl.Int64(),
+    "sender": pl.Int64(),
+    "is_unicast": pl.Boolean(),
+    "rival": pl.Int64(),
+    "rival_time": TIME,
+    "name": pl.String(),
+}
+"""That the IPv4 address `src_ip` belongs to `mac`.
+
+- `request`, `reply`: ARP, told to `dst_ip` in a frame from `sender`. `rival` is the last other MAC address that
+  claimed `src_ip` or sent from it, and `rival_time` when it last did.
+- `asking`, `lease`: a DHCP client's request and a server's grant, with the host's `name` if given.
+- `route`: not a claim but its effect. `src_ip` now sends to other networks through `mac`, and no more through `rival`.
+"""
+
+Table: TypeAlias = Literal["flows", "dns", "alerts", "claims"]
+TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS, "alerts": ALERTS, "claims": CLAIMS}
+CLOCKS: Mapping[Table, str] = {"flows": "end", "dns": "time", "alerts": "time", "claims": "time"}
 """The column by which each table is roughly in order."""
 
 Batch: TypeAlias = dict[Table, pl.DataFrame]

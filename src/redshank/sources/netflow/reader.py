@@ -43,7 +43,7 @@ def read_exports(streams: Iterable[tuple[int, Account, Datagrams]], reading: Rea
 
 def captured_datagrams(batches: Iterable[Packets], account: Account) -> Datagrams:
     """In the account, the records of a datagram take the place of its packet."""
-    for data, packets in batches:
+    for data, packets, *_ in batches:
         exports = packets[_is_export(data, packets)]
         account.unit = "records"
         account.read -= len(exports)
@@ -58,10 +58,10 @@ def captured_datagrams(batches: Iterable[Packets], account: Account) -> Datagram
 
 def noting_exports(batches: Iterator[Packets], ledger: Ledger) -> Iterator[Packets]:
     """The same packets. Only the first of them are looked at, so that captures stay as fast to read."""
-    for data, packets in batches:
-        if _is_export(data, packets).sum() > len(packets) / 2:
+    for batch in batches:
+        if _is_export(batch.data, batch.packets).sum() > len(batch.packets) / 2:
             ledger.note("This capture holds mostly NetFlow or IPFIX. Use --netflow to read the flows that it reports.")
-        yield Packets(data, packets)
+        yield batch
         yield from batches
 
 
