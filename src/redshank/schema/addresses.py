@@ -20,6 +20,10 @@ def address_text(address: int) -> str:
     return socket.inet_ntop(socket.AF_INET6, packed)
 
 
+def mac_text(mac: int) -> str:
+    return mac.to_bytes(6).hex(":")
+
+
 def address_number(text: str) -> int | None:
     """The integer form of an address, or None for any other text."""
     try:
@@ -94,4 +98,5 @@ PRIVATE = _networks(
     "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16", "127.0.0.0/8",
     "fc00::/7", "fe80::/10", "::1",
 )  # fmt: skip
+LOOPBACK = _networks("127.0.0.0/8", "::1")
 NO_SINGLE_HOST = _networks("224.0.0.0/4", "255.255.255.255", "0.0.0.0", "ff00::/8", "::")

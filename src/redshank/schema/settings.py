@@ -119,6 +119,20 @@ class RelaySettings:
 
 
 @dataclass(frozen=True)
+class ArpSettings:
+    unasked_replies: float = 3
+    takebacks: float = 4
+    announcements: float = 15
+
+
+@dataclass(frozen=True)
+class MalformedSettings:
+    packets: float = 3
+    min_share: float = 0.01
+    max_senders: int = 5
+
+
+@dataclass(frozen=True)
 class IncidentSettings:
     link_hours: float = 12
     exposed_sources: int = 25
@@ -155,4 +169,6 @@ class Settings:
     dns_tunnel: TunnelSettings = field(default_factory=TunnelSettings)
     generated_domains: GeneratedDomainSettings = field(default_factory=GeneratedDomainSettings)
     relays: RelaySettings = field(default_factory=RelaySettings)
+    arp_spoofing: ArpSettings = field(default_factory=ArpSettings)
+    malformed: MalformedSettings = field(default_factory=MalformedSettings)
     incidents: IncidentSettings = field(default_factory=IncidentSettings)
