@@ -6,6 +6,7 @@ import polars as pl
 
 from redshank.detect.behaviours import BEHAVIOURS
 from redshank.detect.detector import LEAD_RATIO, Detector
+from redshank.detect.directory import Directory
 from redshank.detect.outcomes import with_outcomes
 from redshank.detect.panes import PaneCutter
 from redshank.detect.signatures import Signatures
@@ -34,13 +35,13 @@ def choose_detectors(names: Sequence[str]) -> list[type[Detector]]:
 class Engine:
     def __init__(self, detectors: Iterable[type[Detector]], settings: Settings, ledger: Ledger) -> None:
         self.site = Site(settings)
+        self.directory = Directory()
         self._settings, self._ledger = settings, ledger
         self._detectors = [detector(settings, self.site) for detector in detectors]
         self._allowances = [Allowance(rule) for rule in settings.allow]
         self._allowed = 0
         self._filled: set[tuple[Table, str]] = set()
-        tables = dict.fromkeys(("flows", *(detector.table for detector in self._detectors)))
-        self._cutters = {table: PaneCutter(CLOCKS[table], settings.windows) for table in tables}
+        self._cutters = {table: PaneCutter(CLOCKS[table], settings.windows) for table in CLOCKS}
 
     def run(self, batches: Iterable[Batch]) -> Iterator[Evidence]:
         for batch in batches:
@@ -55,6 +56,7 @@ class Engine:
     def _examine(self, table: Table, pane: pl.DataFrame) -> Iterator[Evidence]:
         now = pane[CLOCKS[table]][0]
         self._filled |= {(table, column.name) for column in pane if column.null_count() < len(pane)}
+        self.directory.observe(table, pane)
         if table == "flows":
             pane = self.site.observe(with_outcomes(pane), now)
         if table == "dns":

@@ -56,9 +56,10 @@ def correlate(evidence: Iterable[Evidence], gap: timedelta) -> list[list[Evidenc
             by_victim[victim].append(index)
     for culprit, deeds in by_culprit.items():
         for position, index in enumerate(deeds):
+            address = items[index].sources[0] if culprit == items[index].device else culprit
             for link in (
                 _earlier_deed(items, index, deeds, position, gap),
-                _way_in(items, index, by_victim[culprit], gap),
+                _way_in(items, index, by_victim[address], gap),
             ):
                 if link is not None:
                     groups.join(index, link)
@@ -72,6 +73,8 @@ def _culprit(evidence: Evidence) -> str:
     """A crowd's members say nothing about each other, so it goes by its victim. Nor do the clients of a relay."""
     if evidence.is_relayed:
         return f"{evidence.detector} {evidence.subject}"
+    if evidence.device:
+        return evidence.device
     return (
         evidence.sources[0] if len(evidence.sources) == 1 == evidence.source_count else f"against {evidence.targets[0]}"
     )

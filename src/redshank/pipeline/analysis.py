@@ -20,7 +20,8 @@ def find_incidents(run: Run, only: Sequence[str] = (), leads: bool = False) -> l
         casefile.add(evidence)
     if casefile.dropped:
         run.ledger.losses["pieces of evidence, the weakest, left out"] += casefile.dropped
-    incidents = build_incidents(blame_clients(casefile, engine.site.relays), run.settings.incidents, engine.site.is_exposed)
+    attributed = engine.directory.with_devices(blame_clients(casefile, engine.site.relays))
+    incidents = build_incidents(attributed, run.settings.incidents, engine.site.is_exposed)
     if not leads and (hidden := sum(incident.is_lead for incident in incidents)):
         run.ledger.note(f"{counted(hidden, 'lead')} too weak to raise; --leads lists them")
-    return [incident for incident in incidents if leads or not incident.is_lead]
+    return engine.directory.with_names([incident for incident in incidents if leads or not incident.is_lead])

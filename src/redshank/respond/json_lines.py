@@ -7,7 +7,9 @@ from typing import Any
 
 from redshank.schema.findings import Evidence, Incident
 
-_INCIDENT_FIELDS = ("id", "title", "severity", "score", "start", "end", "kinds", "sources", "targets", "is_lead")
+_INCIDENT_FIELDS = (
+    "id", "title", "severity", "score", "start", "end", "kinds", "sources", "targets", "names", "is_lead",
+)  # fmt: skip
 _EVIDENCE_FIELDS = (
     "kind", "detector", "sources", "targets", "source_count", "target_count", "start", "end", "techniques", "summary",
     "filter", "direction",

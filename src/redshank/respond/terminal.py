@@ -7,10 +7,11 @@ from rich.console import Console
 from rich.text import Text
 
 from redshank.schema.findings import Evidence, Incident
-from redshank.schema.wording import counted, period, printable
+from redshank.schema.wording import counted, listed, period, printable
 
 _COLOURS = {"critical": "bold white on red", "high": "bold red", "medium": "bold yellow", "low": "bold cyan"}
 _WIDTH = 120
+_MOST_NAMES = 4
 
 
 def print_incidents(incidents: Sequence[Incident], stream: TextIO) -> None:
@@ -32,6 +33,9 @@ def _print_list(console: Console, incidents: Sequence[Incident]) -> None:
         _wrapped(console, f"{rank:>2}. ", Text.assemble(label, " ", (printable(incident.title), "bold")))
         details = f"{period(incident.start, incident.end)}, score {incident.score:.2f}, id {incident.id}"
         _wrapped(console, " " * 4, Text(details, "dim"))
+        if incident.names:
+            names = listed([f"{party} is {name}" for party, name in incident.names.items()], most=_MOST_NAMES)
+            _wrapped(console, " " * 4, Text(printable(names), "dim"))
         for evidence in incident.evidence:
             _print_evidence(console, evidence)
     console.print()

@@ -95,6 +95,7 @@ class Evidence:
     entered: tuple[str, ...] = ()  # the targets that the attack seems to have got into
     is_relayed: bool = False  # the source is a resolver, proxy or NAT gateway, acting for a client that is not known
     is_context: bool = False  # of interest only beside other evidence
+    device: str | None = None  # the MAC address behind a lone source, which outlasts a change of lease
     example: Endpoints | None = None
     chart: Chart | None = None
 

@@ -1,0 +1,150 @@
+"""What hosts are called, and which device held an address when.
+
+Traffic only adds to a few bounded frames here. The work is done at the end, for the parties to evidence alone.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from redshank.detect.outcomes import WEB_PORTS
+from redshank.schema.addresses import ADDRESS, NO_SINGLE_HOST, address_number, mac_text, within
+from redshank.schema.findings import Evidence, Incident
+from redshank.schema.tables import TIME, Table
+
+_Value = TypeVar("_Value")
+_MOST_ROWS = 200_000
+_MOST_ALIASES = 3  # a proxy is asked for many names, and none of them is its own
+_QUARREL = timedelta(seconds=60)
+_HOST_NAME = r"^[a-z0-9_][a-z0-9_.-]*$"
+_NAMES = {"address": ADDRESS, "name": pl.String(), "start": TIME, "end": TIME}
+_HOLDERS = {
+    "address": ADDRESS,
+    "mac": pl.Int64(),
+    "name": pl.String(),
+    "is_dhcp": pl.Boolean(),
+    "start": TIME,
+    "end": TIME,
+}
+
+
+class _Spans:
+    """When each distinct row was first and last seen in each pane. At the ceiling the longest unseen go."""
+
+    def __init__(self, columns: dict[str, pl.DataType]) -> None:
+        self.rows = pl.DataFrame(schema=columns)
+
+    def add(self, rows: pl.LazyFrame) -> None:
+        """The rows have a `time` in place of `start` and `end`."""
+        keys = self.rows.columns[:-2]
+        spans = rows.group_by(keys).agg(start=pl.min("time"), end=pl.max("time")).collect()
+        self.rows = pl.concat([self.rows, spans])
+        if len(self.rows) > 2 * _MOST_ROWS:
+            merged = self.rows.group_by(keys).agg(pl.min("start"), pl.max("end"))
+            self.rows = merged.top_k(_MOST_ROWS, by=["end", *keys])
+
+
+class _Timelines(Generic[_Value]):
+    """For each key, the value last seen by some time, or failing that the first one after it."""
+
+    def __init__(self, rows: Iterable[tuple[int, datetime, datetime, _Value]]) -> None:
+        self._lines: dict[int | None, list[tuple[datetime, _Value]]] = {}
+        for key, start, end, value in rows:
+            self._lines.setdefault(key, []).extend([(start, value), (end, value)])
+        for line in self._lines.values():
+            line.sort()
+
+    def at(self, key: int | None, time: datetime) -> _Value | None:
+        line = self._lines.get(key)
+        return line[max(0, bisect_right(line, time, key=lambda each: each[0]) - 1)][1] if line else None
+
+
+class Directory:
+    def __init__(self) -> None:
+        self._served, self._resolved, self._holders = _Spans(_NAMES), _Spans(_NAMES), _Spans(_HOLDERS)
+
+    def observe(self, table: Table, pane: pl.DataFrame) -> None:
+        rows = pane.lazy()
+        if table == "flows" and pane["server_name"].null_count() < len(pane):
+            rows = rows.filter(pl.col("server_name").is_not_null(), pl.col("dst_port").is_in(WEB_PORTS))
+            self._served.add(rows.select(address="dst_ip", name="server_name", time="start"))
+        elif table == "dns":
+            self._resolved.add(rows.select("time", address="answer", name="query").drop_nulls())
+        elif table == "claims":
+            is_dhcp = pl.col("kind").is_in(["asking", "lease"])
+            is_disputed = (pl.col("time") - pl.col("rival_time") < _QUARREL).fill_null(False)
+            rows = rows.filter(is_dhcp | ((pl.col("kind") == "request") & ~is_disputed))
+            rows = rows.filter(~within(pl.col("src_ip"), NO_SINGLE_HOST))
+            self._holders.add(rows.select("time", "mac", "name", address="src_ip", is_dhcp=is_dhcp))
+
+    def with_devices(self, evidence: Iterable[Evidence]) -> list[Evidence]:
+        """The same evidence, with the device that held the address of a lone source when it began."""
+        items = list(evidence)
+        holders = self._holders_of(_addresses(each.sources[0] for each in items if _is_alone(each)))
+
+        def device(each: Evidence) -> str | None:
+            mac = holders.at(address_number(each.sources[0]), each.start) if _is_alone(each) else None
+            return None if mac is None else mac_text(mac)
+
+        return [replace(each, device=device(each)) for each in items]
+
+    def with_names(self, incidents: Sequence[Incident]) -> list[Incident]:
+        """A host's own name comes first, then the name that clients ask it for, then one that DNS gave."""
+        addresses = _addresses(party for each in incidents for party in (*each.sources, *each.targets))
+        if addresses.is_empty():
+            return list(incidents)
+        holders = self._holders_of(addresses)
+        macs = self._holders.rows.filter(pl.col("address").is_in(addresses.implode()))["mac"]
+        own = self._holders.rows.filter(pl.col("mac").is_in(macs.implode()))
+        own_names: _Timelines[str] = _Timelines(_named(own).select("mac", "start", "end", "name").iter_rows())
+        served, resolved = (
+            _named(spans.rows.filter(pl.col("address").is_in(addresses.implode())))
+            for spans in (self._served, self._resolved)
+        )
+        served = served.filter(pl.n_unique("name").over("address") <= _MOST_ALIASES)
+        others: list[_Timelines[str]] = [
+            _Timelines(rows.select("address", "start", "end", "name").iter_rows()) for rows in (served, resolved)
+        ]
+
+        def name(party: str, incident: Incident) -> str | None:
+            address = address_number(party)
+            starts = (each.start for each in incident.evidence if party in each.sources or party in each.targets)
+            time = next(starts, incident.start)
+            names = own_names.at(holders.at(address, time), time), *(each.at(address, time) for each in others)
+            return next(filter(None, names), None)
+
+        return [
+            replace(
+                each, names={party: known for party in (*each.sources, *each.targets) if (known := name(party, each))}
+            )
+            for each in incidents
+        ]
+
+    def _holders_of(self, addresses: pl.Series) -> _Timelines[int]:
+        """A device that speaks for several addresses at once, such as a repeater, holds only what DHCP gave it."""
+        rows = self._holders.rows
+        if rows.is_empty() or addresses.is_empty():
+            return _Timelines(())
+        spans = rows.group_by("mac", "address").agg(pl.min("start"), pl.max("end")).sort("start", "end")
+        shared = spans.filter(pl.col("start") <= pl.col("end").cum_max().shift().over("mac"))["mac"]
+        rows = rows.filter(
+            pl.col("address").is_in(addresses.implode()), pl.col("is_dhcp") | ~pl.col("mac").is_in(shared.implode())
+        )
+        return _Timelines(rows.select("address", "start", "end", "mac").iter_rows())
+
+
+def _is_alone(evidence: Evidence) -> bool:
+    return len(evidence.sources) == 1 == evidence.source_count
+
+
+def _addresses(parties: Iterable[str]) -> pl.Series:
+    return pl.Series(list(set(map(address_number, parties))), dtype=ADDRESS).drop_nulls()
+
+
+def _named(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows whose name could be a host's, and is not just an address."""
+    return rows.filter(pl.col("name").str.contains(_HOST_NAME), pl.col("name").str.contains("[a-z]"))
