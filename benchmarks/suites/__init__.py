@@ -1,8 +1,9 @@
-from . import captures, netflow, startup
+from . import captures, logs, netflow, startup
 
 SUITES = {
     "startup": startup.comparisons,
     "backbone": captures.backbone,
     "whole": captures.whole_packets,
+    "logs": logs.comparisons,
     "netflow": netflow.comparisons,
 }

@@ -16,11 +16,11 @@ from redshank.sources.text.values import host_name, look_up, offset_time
 
 # fmt: off
 _TYPES = {
-    "A": 1, "NS": 2, "MD": 3, "MF": 4, "CNAME": 5, "SOA": 6, "MB": 7, "MG": 8, "MR": 9, "NULL": 10, "WKS": 11, "PTR": 12,
-    "HINFO": 13, "MINFO": 14, "MX": 15, "TXT": 16, "RP": 17, "AFSDB": 18, "SIG": 24, "KEY": 25, "AAAA": 28, "LOC": 29,
-    "SRV": 33, "NAPTR": 35, "CERT": 37, "A6": 38, "DNAME": 39, "OPT": 41, "DS": 43, "SSHFP": 44, "RRSIG": 46, "NSEC": 47,
-    "DNSKEY": 48, "NSEC3": 50, "NSEC3PARAM": 51, "TLSA": 52, "CDS": 59, "CDNSKEY": 60, "SVCB": 64, "HTTPS": 65,
-    "SPF": 99, "TKEY": 249, "TSIG": 250, "IXFR": 251, "AXFR": 252, "ANY": 255, "URI": 256, "CAA": 257,
+    "A": 1, "NS": 2, "MD": 3, "MF": 4, "CNAME": 5, "SOA": 6, "MB": 7, "MG": 8, "MR": 9, "NULL": 10, "WKS": 11,
+    "PTR": 12, "HINFO": 13, "MINFO": 14, "MX": 15, "TXT": 16, "RP": 17, "AFSDB": 18, "SIG": 24, "KEY": 25, "AAAA": 28,
+    "LOC": 29, "SRV": 33, "NAPTR": 35, "CERT": 37, "A6": 38, "DNAME": 39, "OPT": 41, "DS": 43, "SSHFP": 44, "RRSIG": 46,
+    "NSEC": 47, "DNSKEY": 48, "NSEC3": 50, "NSEC3PARAM": 51, "TLSA": 52, "CDS": 59, "CDNSKEY": 60, "SVCB": 64,
+    "HTTPS": 65, "SPF": 99, "TKEY": 249, "TSIG": 250, "IXFR": 251, "AXFR": 252, "ANY": 255, "URI": 256, "CAA": 257,
 }
 _RCODES = (
     "NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP", "REFUSED", "YXDOMAIN", "YXRRSET", "NXRRSET", "NOTAUTH",
@@ -51,11 +51,11 @@ class QueryMatcher:
         may_wait = pl.col("reply").is_null() & (pl.col("time") > pl.col("time").max() - _PATIENCE)
         may_wait &= may_wait.cum_sum(reverse=True) <= _MAX_WAITING
         self._waiting = [queries.filter(may_wait)[messages.columns]]
-        unasked = replies.join(queries, "reply", "anti", maintain_order="left")
+        unasked = replies.join(queries, "key", "anti", maintain_order="left")  # a repeated reply is no new query
         return pl.concat([queries.filter(~may_wait)[list(DNS)], unasked[list(DNS)]]).sort("time", maintain_order=True)
 
     def finish(self) -> Batch:
-        return {"dns": queries[list(DNS)] for queries in self._waiting}
+        return {"dns": self._waiting[0][list(DNS)]} if self._waiting else {}
 
 
 def _messages(events: pl.DataFrame, account: Account) -> pl.DataFrame:

@@ -41,7 +41,7 @@ class HalfJoiner:
         return self._join(events.filter(~is_recent))
 
     def finish(self) -> Batch:
-        return {"flows": self._join(events) for events in self._held}
+        return {"flows": self._join(self._held[0])} if self._held else {}
 
     def _join(self, events: pl.DataFrame) -> pl.DataFrame:
         half = pl.col("netflow").struct
