@@ -1,0 +1,1 @@
+"""Flows to the columns that models learn from."""

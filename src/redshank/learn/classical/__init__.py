@@ -1,0 +1,1 @@
+"""Classifiers, which learn from labelled rows."""

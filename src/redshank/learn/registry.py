@@ -1,0 +1,53 @@
+"""Every detector that can be trained, by the name that users give."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from redshank.schema.errors import UsageError
+from redshank.schema.wording import suggestion
+
+if TYPE_CHECKING:
+    from redshank.learn.contract import Learner
+
+
+class Entry(NamedTuple):
+    name: str
+    family: str  # also the folder that holds it
+    class_name: str
+    summary: str
+
+    def load(self) -> "type[Learner]":
+        module = import_module(f"redshank.learn.{self.family}.{self.name}".replace("-", "_"))
+        learner: type[Learner] = getattr(module, self.class_name)
+        return learner
+
+
+# fmt: off
+_ENTRIES = (
+    Entry("auto", "ensemble", "Auto", "A classifier for known attacks, joined with novelty detectors for new ones"),
+    Entry("decision-tree", "classical", "DecisionTree", "One tree of yes-or-no questions"),
+    Entry("random-forest", "classical", "RandomForest", "The vote of many trees, each grown on a random sample"),
+    Entry("boosted-trees", "classical", "BoostedTrees", "Small trees, each correcting those before it"),
+    Entry("knn", "classical", "NearestNeighbours", "The vote of the nearest training rows"),
+    Entry("mlp", "classical", "Perceptron", "A small dense neural network"),
+    Entry("svm", "classical", "SupportVectorMachine", "A C-SVC with an RBF kernel"),
+    Entry("rbf-network", "classical", "RbfNetwork", "Gaussian units on k-means centres, with a linear output"),
+    Entry("gamma", "one-class", "Gamma", "Mean distance to the k nearest neighbours"),
+    Entry("kmeans", "one-class", "KMeans", "Far from every centre, or in a small cluster"),
+    Entry("single-linkage", "one-class", "SingleLinkage", "Outside the large clusters that chains of neighbours form"),
+    Entry("ocsvm", "one-class", "OneClassSvm", "Outside the region that holds the benign rows"),
+    Entry("isolation-forest", "one-class", "IsolationForest", "Easily set apart by random cuts"),
+)
+# fmt: on
+DETECTORS = {entry.name: entry for entry in _ENTRIES}
+
+
+def make_detector(name: str, **settings: object) -> "Learner":
+    if name not in DETECTORS:
+        raise UsageError(f"there is no detector {name!r}{suggestion(name, DETECTORS)}")
+    learner = DETECTORS[name].load()()
+    known = learner.get_params()
+    for key in settings.keys() - known.keys():
+        raise UsageError(f"{name} has no setting {key!r}{suggestion(key, known)}")
+    learner.set_params(**settings)
+    return learner

@@ -1,0 +1,25 @@
+"""A table to learn from, and the names of its benign class."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+_BENIGN_NAMES = {"normal", "benign", "legitimate", "legit", "good", "clean", "ok", "background", "0", "0.0", "false"}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Identifiers, addresses, times and labels are never among the `features`."""
+
+    name: str
+    format: str
+    features: pl.DataFrame  # numbers as floats, with NaN, infinity or null as they come; categories as text
+    labels: pl.Series | None = None  # class names; without them the rows count as mostly benign
+    normal: str | None = None  # the benign class, whenever there are labels
+    times: pl.Series | None = None  # for time-ordered protocols only
+
+
+def benign_candidates(classes: Iterable[object]) -> list[object]:
+    """Those classes that have one of the usual names of the benign one."""
+    return [name for name in classes if str(name).strip(" .").lower() in _BENIGN_NAMES]
