@@ -3,7 +3,7 @@
 Three kernels run in turn over batches of packets:
 
 1. `framing` finds the packets in pcap or pcapng;
-2. `decoding` peels link layers and tunnels, drops mirrored copies, and gives fragments their ports;
+2. `decoding` peels link layers and tunnels, drops mirrored copies, gives fragments their ports, and notes claims;
 3. `metering` counts packets into the flow table, reads first payloads, and writes out flows that have ended.
 
 `capture`, `decoder` and `meter` are their Python faces, and `columns` turns the meter's records into tables. Each

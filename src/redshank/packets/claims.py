@@ -15,9 +15,10 @@ from redshank.schema.protocols import ARP, IPV4_PREFIX, PORT_RANKS, SECOND, UDP
 _REQUEST, _REPLY, _ASKING, _LEASE, _ROUTE = map(plain, range(5))  # in the order of CLAIM_KINDS
 _HOSTS = 1 << 13
 _HOST = record(key="i8", mac="i8", time="i8", rival="i8", rival_time="i8", route="i8", rerouted="i8")
-_FILL = record(claims="i8", text="i8", last_arp="i8")
+_FILL = record(claims="i8", text="i8", last_arp="i8", since_arp="i8")
 _MAC = (1 << 48) - 1
 _ROUTE_PATIENCE = 60 * SECOND
+_WATCHED_PACKETS = 200_000  # after the last ARP message; a link without any pays nothing for MAC addresses
 _LONGEST_NAME = 63
 _DHCP_SERVER, _DHCP_COOKIE, _DHCP_OPTIONS = 67, 0x63825363, 240
 _HOST_NAME, _REQUESTED_ADDRESS, _MESSAGE_TYPE, _END = map(plain, (12, 50, 53, 255))
@@ -84,7 +85,7 @@ def _note_arp(claims: Claims, message: Bytes, packet: Record, vlan: int, sender:
         claim.sender, claim.is_unicast = sender, not receiver >> 40 & 1
     else:
         claim.is_unicast = claim.kind == _REPLY and packet.src_low != packet.dst_low
-    claims.fill[0].last_arp = packet.time
+    claims.fill[0].last_arp, claims.fill[0].since_arp = packet.time, 0
 
 
 @helper
@@ -129,8 +130,16 @@ def _note_route(claims: Claims, host: Record, packet: Record, vlan: int, router:
 
 
 @inlined
+def _is_dhcp(packet: Record) -> bool:
+    return bool((packet.proto == UDP) & ((packet.src_port == _DHCP_SERVER) | (packet.dst_port == _DHCP_SERVER)))
+
+
+@inlined
 def note_claims(claims: Claims, data: Bytes, found: Record, packet: Record) -> None:
     """For an IPv4 or ARP packet that came in no tunnel."""
+    claims.fill[0].since_arp += 1
+    if claims.fill[0].since_arp > _WATCHED_PACKETS and packet.proto != ARP and not _is_dhcp(packet):
+        return
     frame = data[found.at : found.at + found.captured]
     sender = receiver = vlan = ZERO
     if found.link == LINK_ETHERNET:
@@ -139,7 +148,7 @@ def note_claims(claims: Claims, data: Bytes, found: Record, packet: Record) -> N
     if packet.proto == ARP:
         _note_arp(claims, data[packet.payload_at :][:28], packet, vlan, sender, receiver)
         return
-    if packet.proto == UDP and _DHCP_SERVER in (packet.src_port, packet.dst_port):
+    if _is_dhcp(packet):
         _note_dhcp(claims, data[packet.payload_at :][: packet.payload_captured], packet.time, vlan)
     elif sender and not receiver >> 40 & 1:
         host = _host(claims.hosts, vlan, packet.src_low)

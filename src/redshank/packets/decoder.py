@@ -40,7 +40,7 @@ def decode(batches: Iterable[Frames], accounts: Sequence[Account], settings: Met
         packets = np.empty(3 * len(frames) + HELD_PACKETS, PACKET)  # the worst case; untouched pages cost nothing
         claims = with_room(claims, len(frames))
         count = decode_frames(data, frames, layers, fragments, sightings, claims, window, counters, packets)
-        claimed, text, _ = claims.fill[0].tolist()
+        claimed, text, *_ = claims.fill[0].tolist()
         yield Packets(data, packets[:count], claims.rows[:claimed].copy(), claims.names[:text].copy())
     for account, counts in zip(accounts, counters.tolist(), strict=True):
         account.skipped.update({reason: n for reason, n in zip(SKIP_REASONS, counts, strict=False) if n})
