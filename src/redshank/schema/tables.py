@@ -59,6 +59,9 @@ FLOW_DETAILS: Columns = {
 }
 """Further columns of a flow file, worked out only when one is written."""
 
+DISPLACED = {"src_bytes": "src_ip_bytes", "dst_bytes": "dst_ip_bytes", "service": "application"}
+"""KDD uses these names for other things, so beside its features the flow's own columns go by second names."""
+
 DNS: Columns = {
     "time": TIME,
     **ENDPOINTS,
