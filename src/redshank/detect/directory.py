@@ -92,6 +92,21 @@ class Directory:
 
         return [replace(each, device=device(each)) for each in items]
 
+    def with_domains(self, evidence: Iterable[Evidence]) -> list[Evidence]:
+        """The same evidence. A destination whose flows gave no name gets the one that DNS gave."""
+        items = list(evidence)
+        nameless = {id(each): each.targets[0] for each in items if _lacks_domain(each)}
+        if not nameless:
+            return items
+        resolved = _named(self._resolved.rows.filter(pl.col("address").is_in(_addresses(nameless.values()).implode())))
+        domains: _Timelines[str] = _Timelines(resolved.select("address", "start", "end", "name").iter_rows())
+
+        def completed(each: Evidence) -> Evidence:
+            domain = domains.at(address_number(nameless[id(each)]), each.start) if id(each) in nameless else None
+            return replace(each, targets=(*each.targets, domain)) if domain else each
+
+        return list(map(completed, items))
+
     def with_names(self, incidents: Sequence[Incident]) -> list[Incident]:
         """A host's own name comes first, then the name that clients ask it for, then one that DNS gave."""
         addresses = _addresses(party for each in incidents for party in (*each.sources, *each.targets))
@@ -135,6 +150,12 @@ class Directory:
             pl.col("address").is_in(addresses.implode()), pl.col("is_dhcp") | ~pl.col("mac").is_in(shared.implode())
         )
         return _Timelines(rows.select("address", "start", "end", "mac").iter_rows())
+
+
+def _lacks_domain(evidence: Evidence) -> bool:
+    return (
+        evidence.kind in ("beacon", "exfiltration") and evidence.direction == "outbound" and len(evidence.targets) == 1
+    )
 
 
 def _is_alone(evidence: Evidence) -> bool:

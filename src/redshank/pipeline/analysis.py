@@ -7,6 +7,7 @@ from redshank.incidents.casefile import Casefile
 from redshank.incidents.relaying import blame_clients
 from redshank.incidents.telling import build_incidents
 from redshank.pipeline.run import Run
+from redshank.schema.allowing import Allowance
 from redshank.schema.findings import Incident
 from redshank.schema.wording import counted
 from redshank.sources.ahead import ahead
@@ -20,7 +21,11 @@ def find_incidents(run: Run, only: Sequence[str] = (), leads: bool = False) -> l
         casefile.add(evidence)
     if casefile.dropped:
         run.ledger.losses["pieces of evidence, the weakest, left out"] += casefile.dropped
-    attributed = engine.directory.with_devices(blame_clients(casefile, engine.site.relays))
+    attributed = engine.directory.with_domains(
+        engine.directory.with_devices(blame_clients(casefile, engine.site.relays))
+    )
+    for allowance in map(Allowance, run.settings.allow):
+        attributed = [each for each in attributed if not allowance.covers_domain_of(each)]
     incidents = build_incidents(attributed, run.settings.incidents, engine.site.is_exposed)
     if not leads and (hidden := sum(incident.is_lead for incident in incidents)):
         run.ledger.note(f"{counted(hidden, 'lead')} too weak to raise; --leads lists them")

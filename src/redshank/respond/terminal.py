@@ -1,5 +1,6 @@
 """Incidents as a ranked list for people."""
 
+import re
 from collections.abc import Sequence
 from typing import TextIO
 
@@ -7,11 +8,10 @@ from rich.console import Console
 from rich.text import Text
 
 from redshank.schema.findings import Evidence, Incident
-from redshank.schema.wording import counted, listed, period, printable
+from redshank.schema.wording import counted, period, printable
 
 _COLOURS = {"critical": "bold white on red", "high": "bold red", "medium": "bold yellow", "low": "bold cyan"}
 _WIDTH = 120
-_MOST_NAMES = 4
 
 
 def print_incidents(incidents: Sequence[Incident], stream: TextIO) -> None:
@@ -30,15 +30,23 @@ def _print_list(console: Console, incidents: Sequence[Incident]) -> None:
     for rank, incident in enumerate(incidents, 1):
         console.print()
         label = ("LEAD", "dim") if incident.is_lead else (incident.severity.upper(), _COLOURS[incident.severity])
-        _wrapped(console, f"{rank:>2}. ", Text.assemble(label, " ", (printable(incident.title), "bold")))
+        _wrapped(console, f"{rank:>2}. ", Text.assemble(label, " ", (printable(_named_title(incident)), "bold")))
         details = f"{period(incident.start, incident.end)}, score {incident.score:.2f}, id {incident.id}"
         _wrapped(console, " " * 4, Text(details, "dim"))
-        if incident.names:
-            names = listed([f"{party} is {name}" for party, name in incident.names.items()], most=_MOST_NAMES)
-            _wrapped(console, " " * 4, Text(printable(names), "dim"))
         for evidence in incident.evidence:
             _print_evidence(console, evidence)
     console.print()
+
+
+def _named_title(incident: Incident) -> str:
+    """With each host's name after its first mention."""
+    unnamed = dict(incident.names)
+
+    def with_name(word: re.Match[str]) -> str:
+        name = unnamed.pop(word[0], None)
+        return f"{word[0]} ({name})" if name else word[0]
+
+    return re.sub(r"[^\s,;]+", with_name, incident.title)
 
 
 def _print_evidence(console: Console, evidence: Evidence) -> None:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 import polars as pl
 
 from redshank.schema.addresses import Network, within
 from redshank.schema.errors import UsageError
-from redshank.schema.findings import KINDS
+from redshank.schema.findings import KINDS, Evidence
 from redshank.schema.settings import AllowRule
 from redshank.schema.wording import suggestion
 
@@ -33,6 +34,14 @@ class Allowance:
 
     def applies_to(self, kind: str) -> bool:
         return not self._rule.kind or kind in self._rule.kind
+
+    def covers_domain_of(self, evidence: Evidence) -> bool:
+        """For evidence whose domain came from DNS alone, so that its flows could not match."""
+        names_only = replace(self._rule, domain=(), kind=(), reason="") == AllowRule()
+        is_named = bool(self._domains and evidence.targets and re.search(self._domains, evidence.targets[-1]))
+        return (
+            names_only and is_named and self.applies_to(evidence.kind) and evidence.kind in ("beacon", "exfiltration")
+        )
 
     def covers(self, columns: Collection[str]) -> pl.Expr:
         """Which rows of a table with these columns the rule vouches for."""

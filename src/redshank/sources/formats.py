@@ -1,27 +1,17 @@
 """The list of input formats, and reading any mix of them as one stream of batches."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import NOT_NEEDED, Account
 from redshank.schema.tables import Batch
-from redshank.sources import argus, aws_vpc, cicflowmeter, eve, flow_files, nfdump, pcap, zeek
 from redshank.sources.inputs import Input
 from redshank.sources.merging import merge_streams
-from redshank.sources.netflow import reader as netflow
 from redshank.sources.reading import Format, Reading
 
-FORMATS = (
-    pcap.FORMAT,
-    eve.FORMAT,
-    zeek.FORMAT,
-    netflow.FORMAT,
-    flow_files.FORMAT,
-    nfdump.FORMAT,
-    argus.FORMAT,
-    cicflowmeter.FORMAT,
-    aws_vpc.FORMAT,
-)  # fmt: skip
+READERS = ("pcap", "eve", "zeek", "netflow.reader", "flow_files", "nfdump", "argus", "cicflowmeter", "aws_vpc")
+"""Modules that each have a `FORMAT`, in the order tried. One is imported only if none before it knows the input."""
 
 
 def read_inputs(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
@@ -46,7 +36,8 @@ def _read_groups(groups: dict[Format, list[Input]], reading: Reading) -> Iterato
 
 
 def _recognise(source: Input) -> Format | None:
-    for candidate in FORMATS:
+    for reader in READERS:
+        candidate: Format = import_module(f"redshank.sources.{reader}").FORMAT
         if name := candidate.recognise(source.head):
             source.account.format = name
             return candidate

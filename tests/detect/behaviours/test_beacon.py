@@ -1,8 +1,12 @@
 import pytest
 
+import redshank
 from redshank.lab.simulator import Office, attacks, everyday, lookalikes, relays
 from redshank.lab.simulator.conversations import Outcome
 from redshank.lab.simulator.sites import Sites, bare_site
+from redshank.schema.settings import AllowRule
+from tests.support.headers import ethernet, ip, tcp, udp
+from tests.support.messages import dns_query, dns_reply
 
 ADDRESS, NAME = "203.0.113.9", "cdn.rareplace.example"
 CONTROLLER = Sites([NAME], ADDRESS)
@@ -92,3 +96,13 @@ def test_an_uptime_monitor_is_silent(office, incidents_in, period):
 @pytest.mark.parametrize("relay", [relays.through_proxy, relays.through_nat], ids=lambda relay: relay.__name__)
 def test_a_relay_that_carries_everyones_polling_is_silent(office, incidents_in, relay):
     assert incidents_in(relay(office, background(office) + lookalikes.long_polling(office))) == []
+
+
+def test_a_domain_rule_covers_a_destination_that_only_dns_named(capture):
+    lookup = [(0, ethernet(ip("10.0.0.2", "10.0.0.1", 17, udp(5000, 53, dns_query("c2.example.com")))))]
+    reply = dns_reply("c2.example.com", answer="198.51.100.7")
+    lookup += [(0.1, ethernet(ip("10.0.0.1", "10.0.0.2", 17, udp(53, 5000, reply))))]
+    syns = [(1 + 5 * n, ethernet(ip("10.0.0.2", "198.51.100.7", 6, tcp(40000 + n, 4444, "S")))) for n in range(200)]
+    path = capture(lookup + syns)
+    assert redshank.analyze(path)[0].targets == ("198.51.100.7", "c2.example.com")
+    assert redshank.analyze(path, settings=redshank.Settings(allow=(AllowRule(domain=("*.example.com",)),))) == []
