@@ -1,0 +1,78 @@
+"""Scorers that compare a row with its nearest stored points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from redshank.learn.scorers.nearest.picking import pick_nearest
+from redshank.learn.scorers.products import check_numbers, floats, in_blocks, squared_norms
+from redshank.learn.scorers.scorer import Matrix, Scorer
+
+MOST_NEIGHBOURS = 256
+_MOST_POINTS, _MOST_CLASSES = 1 << 17, 1 << 12
+
+
+def nearest(rows: Matrix, points: Matrix, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of each row's `count` nearest points, nearest first, and the distances to them."""
+    # Times (row, 1), this gives the squared distance less |row|², which ranks the points alike.
+    expanded, points = floats(np.vstack([-2 * points.T, squared_norms(points)])), floats(points)
+
+    def search(block: Matrix) -> np.ndarray:
+        indices, distances = np.empty((len(block), count), np.int32), np.empty((len(block), count), np.float32)
+        pick_nearest(block, points, block @ expanded, indices, distances)
+        return np.stack([indices, distances], axis=1)
+
+    found = in_blocks(search, rows, spare=1)
+    return found[:, 0].astype(np.intp), found[:, 1]
+
+
+@dataclass(frozen=True)
+class NeighbourDistance(Scorer):
+    """The mean, over the `count` nearest points, of the distance to the point plus its penalty."""
+
+    points: Matrix
+    count: int
+    penalties: Matrix
+
+    def __call__(self, rows: Matrix) -> np.ndarray:
+        indices, distances = nearest(rows, self.points, self.count)
+        return (distances + self.penalties[indices]).mean(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+    def check(self, inputs: int) -> int:
+        check_numbers("penalties", self.penalties, _check_points(self.points, self.count, inputs))
+        return 1
+
+
+@dataclass(frozen=True)
+class NeighbourVote(Scorer):
+    """Each class's share of the `count` nearest points, where a vote weighs the inverse of its distance."""
+
+    points: Matrix
+    count: int
+    codes: np.ndarray  # each point's class
+    classes: int
+
+    def __call__(self, rows: Matrix) -> np.ndarray:
+        indices, distances = nearest(rows, self.points, self.count)
+        votes = np.zeros((len(rows), self.classes))
+        np.add.at(votes, (np.arange(len(rows))[:, None], self.codes[indices]), 1 / np.maximum(distances, 1e-9))
+        return votes / votes.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+    def check(self, inputs: int) -> int:
+        points = _check_points(self.points, self.count, inputs)
+        if type(self.classes) is not int or not 0 < self.classes <= _MOST_CLASSES:
+            raise ValueError(f"there must be 1 to {_MOST_CLASSES:,} classes")
+        if not isinstance(self.codes, np.ndarray) or self.codes.dtype.kind != "i" or self.codes.shape != (points,):
+            raise ValueError("each point must have one class")
+        if self.codes.min() < 0 or self.codes.max() >= self.classes:
+            raise ValueError("a point's class is out of range")
+        return self.classes
+
+
+def _check_points(points: Matrix, count: int, inputs: int) -> int:
+    stored, _ = check_numbers("points", points, None, inputs)
+    if stored > _MOST_POINTS:
+        raise ValueError("there are too many points")
+    if type(count) is not int or not 0 < count <= min(stored, MOST_NEIGHBOURS):
+        raise ValueError(f"the number of neighbours must lie between 1 and {min(stored, MOST_NEIGHBOURS)}")
+    return stored
