@@ -84,10 +84,10 @@ class Directory:
     def with_devices(self, evidence: Iterable[Evidence]) -> list[Evidence]:
         """The same evidence, with the device that held the address of a lone source when it began."""
         items = list(evidence)
-        holders = self._holders_of(_addresses(each.sources[0] for each in items if _is_alone(each)))
+        holders = self._holders_of(_addresses(each.sources[0] for each in items if each.has_one_source))
 
         def device(each: Evidence) -> str | None:
-            mac = holders.at(address_number(each.sources[0]), each.start) if _is_alone(each) else None
+            mac = holders.at(address_number(each.sources[0]), each.start) if each.has_one_source else None
             return None if mac is None else mac_text(mac)
 
         return [replace(each, device=device(each)) for each in items]
@@ -156,10 +156,6 @@ def _lacks_domain(evidence: Evidence) -> bool:
     return (
         evidence.kind in ("beacon", "exfiltration") and evidence.direction == "outbound" and len(evidence.targets) == 1
     )
-
-
-def _is_alone(evidence: Evidence) -> bool:
-    return len(evidence.sources) == 1 == evidence.source_count
 
 
 def _addresses(parties: Iterable[str]) -> pl.Series:

@@ -13,17 +13,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
 
-from redshank.schema.findings import Evidence, Kind
+from redshank.schema.findings import Evidence
 
-_APPROACHES: tuple[Kind, ...] = (
-    "port_scan",
-    "host_sweep",
-    "password_guessing",
-    "lateral_movement",
-    "signature",
-    "malformed",
-)
-_CALLS_HOME: tuple[Kind, ...] = ("beacon", "dns_tunnel", "generated_domains", "exfiltration")
+_APPROACHES = ("port_scan", "host_sweep", "password_guessing", "lateral_movement", "signature", "malformed")
+_CALLS_HOME = ("beacon", "dns_tunnel", "generated_domains", "exfiltration")
 _FEW_GUESSERS = 2
 
 
@@ -75,9 +68,7 @@ def _culprit(evidence: Evidence) -> str:
         return f"{evidence.detector} {evidence.subject}"
     if evidence.device:
         return evidence.device
-    return (
-        evidence.sources[0] if len(evidence.sources) == 1 == evidence.source_count else f"against {evidence.targets[0]}"
-    )
+    return evidence.sources[0] if evidence.has_one_source else f"against {evidence.targets[0]}"
 
 
 def _is_near(one: Evidence, other: Evidence, gap: timedelta) -> bool:
@@ -88,19 +79,10 @@ def _earlier_deed(items: list[Evidence], index: int, deeds: list[int], position:
     """Another deed of the same culprit that this one belongs with."""
     item = items[index]
     if not item.is_weak:
-        return next(
-            (
-                other
-                for other in reversed(deeds[:position])
-                if not items[other].is_weak and _is_near(item, items[other], gap)
-            ),
-            None,
-        )
-    related = [
-        other
-        for other in deeds
-        if other != index and _is_near(item, items[other], gap) and _explains(items[other], item)
-    ]
+        strong = (other for other in reversed(deeds[:position]) if not items[other].is_weak)
+        return next((other for other in strong if _is_near(item, items[other], gap)), None)
+    near = (other for other in deeds if other != index and _is_near(item, items[other], gap))
+    related = (other for other in near if _explains(items[other], item))
     return min(related, key=lambda other: items[other].is_weak, default=None)
 
 

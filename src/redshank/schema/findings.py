@@ -104,6 +104,10 @@ class Evidence:
         return str(self.traffic)
 
     @property
+    def has_one_source(self) -> bool:
+        return len(self.sources) == 1 == self.source_count
+
+    @property
     def is_weak(self) -> bool:
         return self.strength < 0.5
 

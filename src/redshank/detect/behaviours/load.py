@@ -27,7 +27,7 @@ from redshank.schema.protocols import ACK, SECOND, SYN
 from redshank.schema.settings import FloodSettings
 from redshank.schema.tables import ENDPOINTS, swap_sides
 
-_TRIES_PER_PORT = 4  # what a scanner or an unlucky client sends
+_TRIES_PER_PORT, _UDP_TRIES_PER_PORT = 4, 2  # what a scanner or an unlucky client sends
 _SYN_RETRIES = 8
 _RETRY_LOOP = 4
 _ONE_WAY = 1000  # packets for each reply
@@ -122,9 +122,8 @@ class LoadGauge:
             .otherwise(1)
         ) * counts
         tries = 1 + (pl.col("syns") - _SYN_RETRIES).clip(lower_bound=0) * pl.col("share")
-        allowed = pl.struct("src_ip", "dst_port").is_first_distinct() * pl.when(IS_UDP).then(2).otherwise(
-            _TRIES_PER_PORT
-        )
+        is_new_port = pl.struct("src_ip", "dst_port").is_first_distinct()
+        allowed = is_new_port * pl.when(IS_UDP).then(_UDP_TRIES_PER_PORT).otherwise(_TRIES_PER_PORT)
         crowd = pl.col("src_ip").filter(counts & ~(IS_UDP & pl.col("is_internal"))).n_unique()
         return pl.max_horizontal(crowd, ((tries - allowed) * weight).sum())
 
