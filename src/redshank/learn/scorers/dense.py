@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from redshank.learn.scorers.products import check_numbers, floats, in_blocks
-from redshank.learn.scorers.scorer import Matrix, Scorer
+from redshank.learn.scorers.scorer import Matrix, Scorer, require
 
 _MOST_LAYERS, _MOST_UNITS = 32, 1 << 12
 _LARGEST_SUM = 1e12  # so that no depth of layers can overflow
@@ -48,10 +48,8 @@ class DenseLayer(Scorer):
     def check(self, inputs: int) -> int:
         _, outputs = check_numbers("weights", self.weights, inputs, None)
         check_numbers("biases", self.bias, outputs)
-        if outputs > _MOST_UNITS:
-            raise ValueError(f"a layer may have at most {_MOST_UNITS:,} units")
-        if not isinstance(self.activation, str) or self.activation not in _ACTIVATIONS:
-            raise ValueError(f"the activation must be one of {', '.join(_ACTIVATIONS)}")
+        require(outputs <= _MOST_UNITS, f"a layer may have at most {_MOST_UNITS:,} units")
+        require(self.activation in _ACTIVATIONS, f"the activation must be one of {', '.join(_ACTIVATIONS)}")
         return outputs
 
 
@@ -68,10 +66,7 @@ class Network(Scorer):
         return values
 
     def check(self, inputs: int) -> int:
-        if not isinstance(self.layers, tuple) or not 0 < len(self.layers) <= _MOST_LAYERS:
-            raise ValueError(f"a network must have 1 to {_MOST_LAYERS} layers")
+        require(0 < len(self.layers) <= _MOST_LAYERS, f"a network must have 1 to {_MOST_LAYERS} layers")
         for layer in self.layers:
-            if not isinstance(layer, Scorer):
-                raise ValueError("a layer is not a scorer")
             inputs = layer.check(inputs)
         return inputs

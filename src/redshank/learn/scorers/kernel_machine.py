@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from redshank.learn.scorers.products import check_numbers, floats, in_blocks, squared_norms
-from redshank.learn.scorers.scorer import Matrix, Scorer
+from redshank.learn.scorers.scorer import Matrix, Scorer, require
 
 _LEAST_EXPONENT = -60.0  # below it the products turn denormal, which is many times slower
 _MOST_CENTRES, _MOST_OUTPUTS, _LARGEST_GAMMA = 1 << 16, 1 << 12, 1e6
@@ -40,8 +40,6 @@ class KernelMachine(Scorer):
         centres, _ = check_numbers("centres", self.centres, None, inputs)
         _, outputs = check_numbers("weights", self.weights, centres, None)
         check_numbers("biases", self.bias, outputs)
-        if centres > _MOST_CENTRES or outputs > _MOST_OUTPUTS:
-            raise ValueError("the kernel machine is too large")
-        if not isinstance(self.gamma, float | int) or not 0 < self.gamma <= _LARGEST_GAMMA:
-            raise ValueError(f"gamma must lie between 0 and {_LARGEST_GAMMA:g}")
+        require(centres <= _MOST_CENTRES and outputs <= _MOST_OUTPUTS, "the kernel machine is too large")
+        require(0 < self.gamma <= _LARGEST_GAMMA, f"gamma must lie between 0 and {_LARGEST_GAMMA:g}")
         return outputs

@@ -6,7 +6,7 @@ import numpy as np
 
 from redshank.learn.scorers.nearest.picking import pick_nearest
 from redshank.learn.scorers.products import check_numbers, floats, in_blocks, squared_norms
-from redshank.learn.scorers.scorer import Matrix, Scorer
+from redshank.learn.scorers.scorer import Matrix, Scorer, require, require_indices
 
 MOST_NEIGHBOURS = 256
 _MOST_POINTS, _MOST_CLASSES = 1 << 17, 1 << 12
@@ -33,10 +33,15 @@ class NeighbourDistance(Scorer):
     points: Matrix
     count: int
     penalties: Matrix
+    leave_self_out: bool = False  # a row that is one of the points is not its own neighbour
 
     def __call__(self, rows: Matrix) -> np.ndarray:
-        indices, distances = nearest(rows, self.points, self.count)
-        return (distances + self.penalties[indices]).mean(axis=1, keepdims=True)  # type: ignore[no-any-return]
+        spare = self.leave_self_out and self.count < len(self.points)
+        indices, distances = nearest(rows, self.points, self.count + bool(spare))
+        costs: np.ndarray = distances + self.penalties[indices]
+        if spare:
+            costs = np.where(distances[:, :1] == 0, costs[:, 1:], costs[:, :-1])
+        return costs.mean(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
     def check(self, inputs: int) -> int:
         check_numbers("penalties", self.penalties, _check_points(self.points, self.count, inputs))
@@ -60,19 +65,14 @@ class NeighbourVote(Scorer):
 
     def check(self, inputs: int) -> int:
         points = _check_points(self.points, self.count, inputs)
-        if type(self.classes) is not int or not 0 < self.classes <= _MOST_CLASSES:
-            raise ValueError(f"there must be 1 to {_MOST_CLASSES:,} classes")
-        if not isinstance(self.codes, np.ndarray) or self.codes.dtype.kind != "i" or self.codes.shape != (points,):
-            raise ValueError("each point must have one class")
-        if self.codes.min() < 0 or self.codes.max() >= self.classes:
-            raise ValueError("a point's class is out of range")
+        require(0 < self.classes <= _MOST_CLASSES, f"there must be 1 to {_MOST_CLASSES:,} classes")
+        require_indices("classes of the points", self.codes, points, self.classes)
         return self.classes
 
 
 def _check_points(points: Matrix, count: int, inputs: int) -> int:
     stored, _ = check_numbers("points", points, None, inputs)
-    if stored > _MOST_POINTS:
-        raise ValueError("there are too many points")
-    if type(count) is not int or not 0 < count <= min(stored, MOST_NEIGHBOURS):
-        raise ValueError(f"the number of neighbours must lie between 1 and {min(stored, MOST_NEIGHBOURS)}")
+    require(stored <= _MOST_POINTS, "there are too many points")
+    most = min(stored, MOST_NEIGHBOURS)
+    require(0 < count <= most, f"the number of neighbours must lie between 1 and {most}")
     return stored

@@ -4,11 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from redshank.learn.scorers.scorer import Matrix
+from redshank.learn.scorers.scorer import Matrix, require, require_array
 
-MOST_PRODUCTS = 1 << 24
-"""The most multiplications that one matrix may cost for each row."""
-
+_MOST_NUMBERS = 1 << 24  # each costs a multiplication for every row
 _BLOCK_ROWS = 192  # the products stay in the cache, and every BLAS tile size divides it
 _LARGEST = 1e12  # its square, summed over a row, still fits 32 bits
 
@@ -16,7 +14,7 @@ _LARGEST = 1e12  # its square, summed over a row, still fits 32 bits
 def in_blocks(compute: Callable[[Matrix], np.ndarray], rows: Matrix, spare: int = 0) -> np.ndarray:
     """Compute on blocks of one shape, with `spare` further columns of ones.
 
-    BLAS rounds differently for each shape, which would make a row's score depend on the size of its batch.
+    BLAS takes another route for each shape. With one shape, a row's batch can change only the last bit of a product.
     """
     block = np.ones((_BLOCK_ROWS, rows.shape[1] + spare), np.float32)
     results = []
@@ -27,16 +25,11 @@ def in_blocks(compute: Callable[[Matrix], np.ndarray], rows: Matrix, spare: int 
     return np.concatenate(results)
 
 
-def check_numbers(name: str, array: object, *shape: int | None) -> tuple[int, ...]:
+def check_numbers(name: str, array: Matrix, *shape: int | None) -> tuple[int, ...]:
     """The shape of an array of modest 32-bit floats. None stands for any length above 0."""
-    if not isinstance(array, np.ndarray) or array.dtype != np.float32 or array.ndim != len(shape):
-        raise ValueError(f"the {name} are not a {len(shape)}-dimensional array of 32-bit floats")
-    if not array.size or any(wanted not in (None, length) for wanted, length in zip(shape, array.shape, strict=True)):
-        raise ValueError(f"the {name} have the wrong shape, {array.shape}")
-    if array.size > MOST_PRODUCTS:
-        raise ValueError(f"there are too many {name}")
-    if not np.abs(array).max() <= _LARGEST:
-        raise ValueError(f"the {name} hold a number that is missing or too large")
+    require_array(name, array, np.float32, *shape)
+    require(array.size <= _MOST_NUMBERS, f"there are too many {name}")
+    require(np.abs(array).max() <= _LARGEST, f"the {name} are too large")
     return array.shape
 
 

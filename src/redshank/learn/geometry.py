@@ -1,0 +1,27 @@
+"""Centres and kernel widths, for the methods that work with distances."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from sklearn.cluster import KMeans
+
+from redshank.learn.scorers.products import floats
+from redshank.learn.scorers.scorer import Matrix
+
+if TYPE_CHECKING:
+    from redshank.learn.contract import Training
+
+
+def kmeans_centres(training: "Training", clusters: int) -> Matrix:
+    """Fewer than asked for where fewer rows differ."""
+    distinct, repeats = np.unique(training.rows, axis=0, return_counts=True)
+    if len(distinct) <= clusters:
+        return distinct
+    means = KMeans(clusters, n_init=1, max_iter=30, random_state=training.seed())
+    return floats(means.fit(distinct.astype(np.float64), sample_weight=repeats).cluster_centers_)
+
+
+def kernel_gamma(rows: Matrix) -> float:
+    """The inverse of the rows' mean squared distance from their centre."""
+    spread = float(rows.var(axis=0, dtype=np.float64).sum())
+    return 1 / spread if spread > 1e-6 else 1.0
