@@ -1,11 +1,17 @@
 """A table to learn from, and the names of its benign class."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import polars as pl
 
-_BENIGN_NAMES = {"normal", "benign", "legitimate", "legit", "good", "clean", "ok", "background", "0", "0.0", "false"}
+# fmt: off
+_BENIGN_NAMES = {
+    "normal", "benign", "legitimate", "legit", "good", "clean", "ok", "background", "0", "0.0", "false", "no",
+    "normaltraffic", "benigntraffic", "nonattack", "noattack", "notattack", "nonmalicious", "notmalicious",
+}
+# fmt: on
+_JOINERS = str.maketrans("", "", " _-")
 
 
 @dataclass(frozen=True)
@@ -18,8 +24,9 @@ class Dataset:
     labels: pl.Series | None = None  # class names; without them the rows count as mostly benign
     normal: str | None = None  # the benign class, whenever there are labels
     times: pl.Series | None = None  # for time-ordered protocols only
+    left_out: Mapping[str, str] = field(default_factory=dict)  # the other columns, and why each is no feature
 
 
 def benign_candidates(classes: Iterable[object]) -> list[object]:
     """Those classes that have one of the usual names of the benign one."""
-    return [name for name in classes if str(name).strip(" .").lower() in _BENIGN_NAMES]
+    return [name for name in classes if str(name).strip(" .").lower().translate(_JOINERS) in _BENIGN_NAMES]

@@ -32,7 +32,7 @@ def read_inputs(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
 
 def _read_groups(groups: dict[Format, list[Input]], reading: Reading) -> Iterator[Batch]:
     yield from merge_streams([(0, found.read(sources, reading)) for found, sources in groups.items()])
-    _refuse_if_unread(reading.ledger.accounts)
+    refuse_if_unread(reading.ledger.accounts)
 
 
 def _recognise(source: Input) -> Format | None:
@@ -50,7 +50,7 @@ def _why_unknown(source: Input) -> str:
     return "not a capture or a flow log of a kind that Redshank reads" if source.head else "it is empty"
 
 
-def _refuse_if_unread(accounts: Sequence[Account]) -> None:
+def refuse_if_unread(accounts: Sequence[Account]) -> None:
     if any(account.used or any(reason.startswith(NOT_NEEDED) for reason in account.skipped) for account in accounts):
         return
     for account in accounts:

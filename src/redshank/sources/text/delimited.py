@@ -11,7 +11,7 @@ import polars as pl
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import NOT_NEEDED, Account
 from redshank.sources.inputs import Input
-from redshank.sources.text.lines import line_blocks
+from redshank.sources.text.lines import LineBlock, line_blocks
 from redshank.sources.text.numbers import decimal_mark
 from redshank.sources.text.records import skip_rows
 
@@ -37,6 +37,10 @@ class Layout:
         found = {name: [key for key in keys if key in self.headings] for name, keys in columns.items()}
         return {name: self.headings.index(keys[0]) for name, keys in found.items() if keys}
 
+    def heading_pattern(self, place: int) -> str:
+        """Matches any spelling of a column's heading."""
+        return r"[\W_]*".join(["(?i)^", *self.headings[place], "$"])
+
     def require(self, columns: Spellings, names: Sequence[str], account: Account) -> None:
         places = self.places(columns)
         if missing := [columns[name][0] for name in names if name not in places]:
@@ -50,9 +54,9 @@ def heading_key(heading: str) -> str:
 
 def find_header(head: bytes, is_header: Callable[[set[str]], bool], separators: str = SEPARATORS) -> Layout | None:
     """The layout of a table, if the heading keys of a line near the top satisfy `is_header`."""
-    for number, separator, cells in _top_rows(head, separators):
+    for number, separator, cells in top_rows(head, separators):
         if is_header(set(headings := [heading_key(cell) for cell in cells])):
-            return _layout(head, separator, headings, number + 1)
+            return make_layout(head, separator, headings, number + 1)
     return None
 
 
@@ -63,9 +67,9 @@ def find_first_row(
 
     Lines above that one are read too: with no header to end a title, they may be damaged rows.
     """
-    for _, separator, cells in _top_rows(head, separators):
+    for _, separator, cells in top_rows(head, separators):
         if len(cells) >= len(headings) and is_row(cells):
-            return _layout(head, separator, [*headings, *[""] * (len(cells) - len(headings))], 1)
+            return make_layout(head, separator, [*headings, *[""] * (len(cells) - len(headings))], 1)
     return None
 
 
@@ -77,17 +81,26 @@ def read_rows(
     Rows are counted as read, and those of the wrong width as skipped. Empty rows, and lines that match the pattern
     `footer`, are no rows. `spills` allows more cells than headings, where a last column holds unquoted separators.
     """
-    if b"\r" in source.head.rstrip() and b"\n" not in source.head.rstrip():
-        raise FileError(source.account.name, "its lines end in a bare carriage return; save it with LF or CRLF")
+    require_line_feeds(source)
     places = layout.places(columns)
     source.account.unit = "rows"
     for block in line_blocks(source):
-        lines = block.texts().filter(layout.first_line <= _LINE, _TEXT.str.contains(r"[^\s,;|\"`]"))
+        lines = row_lines(block, layout)
         if footer:
             lines = lines.filter(~_TEXT.str.contains(footer))
         source.account.read += len(lines)
-        if len(lines) and len(rows := _cut(lines, layout, places, spills, source.account)):
+        if len(lines) and len(rows := cut_lines(lines, layout, places, spills, source.account)):
             yield rows
+
+
+def require_line_feeds(source: Input) -> None:
+    if b"\r" in source.head.rstrip() and b"\n" not in source.head.rstrip():
+        raise FileError(source.account.name, "its lines end in a bare carriage return; save it with LF or CRLF")
+
+
+def row_lines(block: LineBlock, layout: Layout) -> pl.DataFrame:
+    """The lines below the header that hold more than separators."""
+    return block.texts().filter(layout.first_line <= _LINE, _TEXT.str.contains(r"[^\s,;|\"`]"))
 
 
 def _top_lines(head: bytes, count: int) -> list[str]:
@@ -104,28 +117,29 @@ def _split(line: str, separator: str) -> list[str]:
     return cells
 
 
-def _top_rows(head: bytes, separators: str) -> Iterator[tuple[int, str, list[str]]]:
+def top_rows(head: bytes, separators: str) -> Iterator[tuple[int, str, list[str]]]:
     for number, line in enumerate(_top_lines(head, _TOP_LINES), 1):
         if not line.startswith(("{", "[")):  # JSON has commas and names too
             yield from ((number, mark, _split(line, mark)) for mark in separators if mark in line)
 
 
-def _layout(head: bytes, separator: str, headings: Sequence[str], first_line: int) -> Layout:
+def make_layout(head: bytes, separator: str, headings: Sequence[str], first_line: int) -> Layout:
     cells = (cell for line in _top_lines(head, _SAMPLE_LINES)[first_line - 1 :] for cell in _split(line, separator))
     return Layout(separator, tuple(headings), first_line, decimal_mark(cells) or ("." if separator in ", " else None))
 
 
-def _cut(lines: pl.DataFrame, layout: Layout, places: dict[str, int], spills: bool, account: Account) -> pl.DataFrame:
+def cut_lines(
+    lines: pl.DataFrame, layout: Layout, places: dict[str, int], spills: bool, account: Account
+) -> pl.DataFrame:
     """Each line is split by itself, so that a stray quote cannot swallow the lines that follow."""
     is_quoted = bool(lines["text"].str.contains('"', literal=True).any())
     cells = _cells(lines["text"], layout.separator, is_quoted)
     wanted = (_cell(place, is_quoted).alias(name) for name, place in places.items())
     rows = cells.to_frame().select(lines["line"], *wanted)
     name, place = next(iter(places.items()))
-    heading = r"[\W_]*".join(["(?i)^", *layout.headings[place], "$"])
     width = len(layout.headings)
     faults = {
-        NOT_NEEDED + "a repeated header": pl.col(name).str.contains(heading),
+        NOT_NEEDED + "a repeated header": pl.col(name).str.contains(layout.heading_pattern(place)),
         f"not {width} fields": pl.lit(_is_misfit(cells, width, spills)),
     }
     return skip_rows(rows, faults, account)

@@ -1,0 +1,35 @@
+"""The published data sets, one file for each family, and the one name that each of their columns goes by."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from redshank.sources.tables.published import cic, kdd, netflow, unsw
+from redshank.sources.tables.published.description import Published
+from redshank.sources.text.delimited import heading_key
+
+PUBLISHED = (kdd.NSL_KDD, kdd.KDD_CUP, unsw.UNSW_NB15, cic.CIC_FLOW_METER, netflow.NF_SETS)
+
+
+def published_with(headings: Sequence[str]) -> Published | None:
+    keys = set(map(heading_key, headings))
+    return next((each for each in PUBLISHED if each.is_header(keys)), None)
+
+
+def column_names(headings: Sequence[str]) -> list[str]:
+    """A distinct name for each heading: the usual one in a published set, and else the heading as it stands."""
+    spellings = published.spellings if (published := published_with(headings)) else {}
+    usual = {heading_key(each): name for name, others in spellings.items() for each in (name, *others)}
+    names: list[str] = []
+    seen = Counter[str]()
+    for place, heading in enumerate(headings, 1):
+        name = stem = usual.get(heading_key(heading), _plain(heading)) or f"column_{place}"
+        while name in names:
+            seen[stem] += 1
+            name = f"{stem}_{seen[stem] + 1}"
+        names.append(name)
+    return names
+
+
+def _plain(heading: str) -> str:
+    """Polars would take `*` and `^...$` for patterns."""
+    return heading.strip().lstrip("^*")

@@ -1,0 +1,83 @@
+"""Which columns are never features, and why. A model that saw them would learn the recording, not the attack."""
+
+import re
+
+import polars as pl
+
+from redshank.schema.dataset import benign_candidates
+
+IDENTIFIER, ROW_NUMBER, ADDRESS, TIME = "an identifier", "a row number", "an address", "a time"
+LABEL, LABEL_LIKE = "a second label", "looks like a label; name it with --label to use it as one"
+
+_SIDE = "(src|source|dst|dest|destination|orig|resp|client|server|local|remote|s|d)"
+_BY_NAME = {
+    ROW_NUMBER: r"(unnamed( \d+)?|index( level \d+)?|idx|row( ?(n[or]|num|number))?|no|nr|seq|serial|pk ?seq ?id)",
+    IDENTIFIER: r"(.* )?(id|uid|uuid|guid)|(flow|row|session|record|conn|event|community)id",
+    ADDRESS: rf"(.* )?(ipv?[46]?|addr|address|mac)|{_SIDE}(ip|addr|mac)|src|dst|id (orig|resp) h",
+    "the client's port, picked at random": r"(l4 )?(src|source|orig|client|s) ?port|id orig p",
+    TIME: r"(.* )?(time ?stamp|date ?time|date|epoch|ts)|((start|end|first|last|event|frame|[sl]) ?)?time"
+    r"|start|end|(first|last) ?seen|flow (start|end) \w*seconds|(created|updated) at",
+}
+_LABEL_NAME = re.compile(
+    r"(.* )?(label|labels|class)|label .*|(is )?(attack|malicious|malware|anomaly|anomalous|intrusion|benign|normal)"
+    r"|(attack|threat|class) ?(cat|category|type|name|family|map|flag)|attempted category|ground ?truth|target|y"
+)
+_ADDRESS_CELL = r"(?i)^((\d{1,3}\.){3}\d{1,3}([:/]\d+)?|([0-9a-f]{0,4}:){2,7}[0-9a-f.]*|([0-9a-f]{2}-){5}[0-9a-f]{2})$"
+_TIME_CELL = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?:\d\d:\d\d([.,]\d+)?$)|\d \d\d?:\d\d"
+_EPOCH_SECONDS = (8e8, 2.2e9)  # 1995 to 2039
+_SAMPLE, _FEWEST_ROWS, _MOST_CLASSES = 2000, 20, 100
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def is_label_name(name: str) -> bool:
+    return bool(_LABEL_NAME.fullmatch(_words(name)))
+
+
+def reason_by_name(name: str) -> str | None:
+    words = _words(name)
+    return next((reason for reason, pattern in _BY_NAME.items() if re.fullmatch(pattern, words)), None)
+
+
+def reason_by_content(column: pl.Series) -> str | None:
+    values = column.drop_nulls()
+    if values.is_empty():
+        return "empty"
+    return _text_reason(values) if values.dtype == pl.String else _number_reason(values)
+
+
+def repeats_label(column: pl.Series, labels: pl.Series, normal: str) -> bool:
+    """Whether the column is the label, or its yes-or-no form, in other words."""
+    if len(column) < _FEWEST_ROWS or not 1 < (distinct := column.n_unique()) <= _MOST_CLASSES:
+        return False
+    return any(
+        form.n_unique() == distinct == pl.DataFrame({"value": column, "class": form}).n_unique()
+        for form in (labels, labels == normal)
+    )
+
+
+def _text_reason(values: pl.Series) -> str | None:
+    sample = values.gather_every(len(values) // _SAMPLE + 1)
+    for reason, pattern in ((TIME, _TIME_CELL), (ADDRESS, _ADDRESS_CELL)):
+        if sample.str.contains(pattern).sum() > len(sample) / 2:
+            return reason
+    distinct = values.unique()
+    if len(values) >= _FEWEST_ROWS and len(distinct) > 0.9 * len(values):
+        return IDENTIFIER
+    names = benign_candidates(distinct.head(_MOST_CLASSES))
+    return LABEL_LIKE if any(re.search("(?i)normal|benign|legit|attack|malic", str(name)) for name in names) else None
+
+
+def _number_reason(values: pl.Series) -> str | None:
+    if len(values) < _FEWEST_ROWS:
+        return None
+    for unit in (1, 1e3, 1e6, 1e9):
+        if (values / unit).is_between(*_EPOCH_SECONDS).all() and values.n_unique() > 1:
+            return TIME
+    if not (values == values.floor()).all():
+        return None
+    steps = values.diff().drop_nulls()
+    is_shuffled_count = values.n_unique() == len(values) and values.sort().diff().median() == 1
+    return ROW_NUMBER if (steps > 0).all() or (steps == 1).sum() > 0.9 * len(steps) or is_shuffled_count else None
