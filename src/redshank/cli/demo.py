@@ -18,7 +18,7 @@ _HOSTS, _HOURS = 25, 8
 def demo(context: click.Context, write: Path | None, seed: int) -> None:
     """Simulate an office day with an intrusion, and analyse it."""
     from redshank.lab.simulator import office_day
-    from redshank.respond.files import replacing
+    from redshank.schema.files import replacing
 
     print(
         f"This traffic is simulated: {_HOURS} hours in an office of {_HOSTS} hosts, with one intrusion hidden among "

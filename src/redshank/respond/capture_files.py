@@ -6,7 +6,7 @@ from pathlib import Path
 
 from redshank.packets.capture import Frames
 from redshank.packets.framing import INTERFACE_BLOCK, SECTION_BLOCK
-from redshank.respond.files import replacing
+from redshank.schema.files import replacing
 from redshank.schema.protocols import SECOND
 
 _SNAP_LENGTH = 1 << 18

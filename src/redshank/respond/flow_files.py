@@ -13,9 +13,9 @@ from polars.io.plugins import register_io_source
 
 from redshank.packets.community_id import community_ids
 from redshank.respond.address_column import address_texts
-from redshank.respond.files import replacing
 from redshank.schema.addresses import ADDRESS
 from redshank.schema.errors import FileError, UsageError
+from redshank.schema.files import replacing
 from redshank.schema.protocols import ARP
 from redshank.schema.tables import FLOW_FILE_VERSION
 

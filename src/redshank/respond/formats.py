@@ -8,10 +8,10 @@ from typing import TextIO
 from redshank.respond.cef import cef_line
 from redshank.respond.ecs import ecs_line
 from redshank.respond.eve import eve_line
-from redshank.respond.files import replacing
 from redshank.respond.json_lines import json_line
 from redshank.respond.ocsf import ocsf_line
 from redshank.schema.errors import FileError
+from redshank.schema.files import replacing
 from redshank.schema.findings import Incident
 
 _STANDARD_OUTPUT = 1

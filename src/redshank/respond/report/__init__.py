@@ -16,12 +16,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from redshank.respond import product
-from redshank.respond.files import replacing
 from redshank.respond.phrases import quantity
 from redshank.respond.report import advice, pictures
 from redshank.respond.summary import summary_lines
 from redshank.respond.techniques import techniques_of
 from redshank.schema import wording
+from redshank.schema.files import replacing
 from redshank.schema.findings import Incident
 from redshank.schema.ledger import Ledger
 from redshank.schema.severity import SEVERITIES
