@@ -1,22 +1,30 @@
 """The one contract that every detector keeps, as a scikit-learn estimator."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE, conformal_threshold
+from redshank.learn.cleaning import clean
 from redshank.learn.encoding import Encoder
-from redshank.learn.model import Model
+from redshank.learn.model import Model, as_frame
+from redshank.learn.registry import name_of
+from redshank.learn.scorers.combining import Classified
 from redshank.learn.scorers.scorer import Matrix, Scorer
+from redshank.learn.selection import SELECTORS
+from redshank.learn.settings import Seed, Share, checked_settings
 from redshank.schema.dataset import benign_candidates
+from redshank.schema.errors import DataError
+from redshank.schema.wording import listed
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.3, 30_000
+_HELD_OUT_SHARE, _MOST_HELD_OUT, _ENOUGH_ALARMS = 0.3, 30_000, 30
 
 
 class Training(NamedTuple):
@@ -42,9 +50,10 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     After `fit`, `model_` scores, explains and saves.
     """
 
-    false_alarm_rate: float | None = None
+    false_alarm_rate: Share | None = None
     normal: object = None  # the benign class, where it has none of the usual names
-    random_state: int | None = 0
+    select: Literal["none", "correlation", "rough-set"] = "none"
+    random_state: Seed | None = 0
 
     @abstractmethod
     def fit_scorer(self, training: Training) -> Scorer:
@@ -55,61 +64,78 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         """A scorer and its threshold."""
 
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
-        if self.false_alarm_rate is not None and not 0 < self.false_alarm_rate < 1:
-            raise ValueError(f"false_alarm_rate must lie between 0 and 1, not {self.false_alarm_rate}")
-        frame = self._frame(X, reset=True)
-        classes, codes = self._classes(y, frame)
+        settings = checked_settings(self)
+        frame, notes = self._frame(X, reset=True), list[str]()
+        classes, codes = self._classes(y, frame, notes)
+        frame = self._selected(frame, codes, notes)
         encoder = Encoder.fit(frame, frame.filter(pl.Series(codes == 0)))
-        training = Training(encoder(frame), codes, len(classes), np.random.default_rng(self.random_state), [])
-        self._about: dict[str, Any] = {"detector": type(self).__name__, "settings": self.get_params()}
+        training = Training(encoder(frame), codes, len(classes), np.random.default_rng(self.random_state), notes)
+        self._about: dict[str, Any] = {
+            "detector": name_of(type(self)),
+            "settings": settings,
+            "seed": self.random_state,
+            "columns": frame.columns,
+            "rows": dict(zip(map(str, classes), np.bincount(codes).tolist(), strict=True)),
+        }
         scorer, threshold = self._calibrated(training)
         self._ordered_classes = classes
-        self.model_ = Model(
-            encoder, scorer, tuple(map(str, classes)), threshold, self._about | {"notes": training.notes}
-        )
+        self.model_ = Model(encoder, scorer, tuple(map(str, classes)), threshold, self._about | {"notes": notes})
         return self
 
     def _frame(self, table: Any, reset: bool) -> pl.DataFrame:
-        if hasattr(table, "columns"):
-            frame = (
-                table
-                if isinstance(table, pl.DataFrame)
-                else pl.DataFrame({str(name): table[name].tolist() for name in table})
-            )
-            if reset:
-                self.n_features_in_, self.feature_names_in_ = frame.width, np.array(frame.columns, object)
-            return frame
-        array = validate_data(self, table, reset=reset, ensure_all_finite=False, dtype=np.float64)
-        return pl.from_numpy(array, list(getattr(self, "feature_names_in_", ())) or None, orient="row")
+        if not hasattr(table, "columns"):
+            array = validate_data(self, table, reset=reset, ensure_all_finite=False, dtype=np.float64)
+            return pl.from_numpy(array, list(getattr(self, "feature_names_in_", ())) or None, orient="row")
+        frame = as_frame(table)
+        if reset:
+            if frame.is_empty() or not frame.width:
+                raise DataError("the table is empty, so there is nothing to learn from")
+            self.n_features_in_, self.feature_names_in_ = frame.width, np.array(frame.columns, object)
+        elif not hasattr(self, "feature_names_in_"):  # fitted on an array, so columns go by position
+            return self._frame(frame.to_numpy(), reset)
+        return frame
 
-    def _classes(self, labels: Any, frame: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def _selected(self, frame: pl.DataFrame, codes: np.ndarray, notes: list[str]) -> pl.DataFrame:
+        if self.select == "none":
+            return frame
+        try:
+            kept = SELECTORS[self.select](frame, codes)
+        except ValueError as error:
+            raise DataError(str(error)) from None
+        notes.append(f"{self.select} selection kept {len(kept)} of {frame.width} columns: {listed(kept, most=20)}")
+        return frame[kept]
+
+    def _classes(self, labels: Any, frame: pl.DataFrame, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """The classes with the benign one first, and each row's index among them."""
         if labels is None:
             return np.array(["normal"]), np.zeros(len(frame), np.int64)
         labels = column_or_1d(labels, warn=True)
         check_consistent_length(frame, labels)
-        classes, codes = np.unique(labels, return_inverse=True)
+        classes, codes = _distinct(labels)
         wanted = benign_candidates(classes) if self.normal is None else [self.normal]
         if self.normal is not None and self.normal not in classes:
-            raise ValueError(f"no row has the benign class {self.normal!r}")
+            raise DataError(f"no row has the benign class {self.normal!r}; the labels are {listed(classes.tolist())}")
+        if not wanted:
+            notes.append(f"no class has a usual benign name, so {str(classes[0])!r} counts as benign; set `normal`")
         benign = int(np.flatnonzero(classes == wanted[0])[0]) if wanted else 0
         order = np.array([benign, *(index for index in range(len(classes)) if index != benign)])
         return classes[order], np.argsort(order)[codes]
 
     def _hold_out(self, training: Training, rate: float) -> tuple[Scorer, float]:
-        benign = training.random.permutation(np.flatnonzero(training.codes == 0))
-        held = benign[: min(int(_HELD_OUT_SHARE * len(benign)), _MOST_HELD_OUT)]
-        scorer = self.fit_scorer(training.only(np.setdiff1d(np.arange(len(training.codes)), held)))
-        return scorer, self._threshold(scorer(training.rows[held if len(held) else benign])[:, 0], rate, training)
+        fitted, held = _split(training, rate)
+        scorer = self.fit_scorer(fitted)
+        return scorer, self._threshold(scorer(held)[:, 0], rate, training)
 
     def _threshold(self, benign_scores: np.ndarray, rate: float, training: Training) -> float:
         threshold = conformal_threshold(benign_scores, rate)
         reached = float(np.mean(benign_scores > threshold))
         self._about["calibration"] = {"asked": rate, "reached": reached, "benign_rows": len(benign_scores)}
-        if len(benign_scores) * rate < 1:
+        if (len(benign_scores) + 1) * rate < 1:
             training.notes.append(
                 f"{len(benign_scores):,} held-out benign rows are too few to promise a rate of {rate:g}"
             )
+        elif not reached and len(benign_scores) * rate >= 2:
+            training.notes.append("many benign rows share one score, so the threshold is stricter than was asked")
         return threshold
 
     def _outputs(self, table: Any) -> np.ndarray:
@@ -123,21 +149,23 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
-    """Learns from labels. Without a false-alarm rate it raises an alarm where attacks are the likelier."""
+    """Learns from labels. Without a false-alarm rate it predicts the likeliest class."""
 
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
         if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        check_classification_targets(y)
-        self.classes_ = np.unique(np.asarray(y))
-        if len(self.classes_) < 2:
-            raise ValueError(f"the labels hold only one class, and {type(self).__name__} needs two or more")
+            raise DataError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        self.classes_ = _distinct(column_or_1d(y))[0]
+        if len(self.classes_) == 1:
+            raise DataError(f"the labels hold only one class, and {name_of(type(self))} needs two or more")
+        if self.classes_.dtype.kind not in "OU" or not all(isinstance(name, str) for name in self.classes_):
+            check_classification_targets(y)
         return super().fit(X, y)
 
     def _calibrated(self, training: Training) -> tuple[Scorer, float]:
-        if self.false_alarm_rate is None:
-            return self.fit_scorer(training), 0.5
-        return self._hold_out(training, self.false_alarm_rate)
+        if self.false_alarm_rate is not None:
+            return self._hold_out(training, self.false_alarm_rate)
+        scorer = self.fit_scorer(training)
+        return replace(scorer, likeliest_only=True) if isinstance(scorer, Classified) else scorer, 0.5
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
         outputs = self._outputs(X)
@@ -147,13 +175,20 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         return self._outputs(X)[:, 1:][:, np.argsort(self._ordered_classes)]
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class OneClass(OutlierMixin, Learner):  # type: ignore[misc]
     """Learns what is benign. Given labels, it trains on the benign rows. As usual, `predict` gives -1 for an alarm."""
 
+    clean: bool = True  # leave likely attacks out of the rows that the detector is fitted on
+    contamination: Annotated[float, Field(ge=0, lt=0.5)] = 0.0  # the share of "benign" rows known to be attacks
+
     def _calibrated(self, training: Training) -> tuple[Scorer, float]:
-        scorer, threshold = self._hold_out(
-            training.only(training.codes == 0), self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE
-        )
+        rate = self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE
+        # The held-out rows are not cleaned: that would also remove the rare benign rows that cause false alarms.
+        fitted, held = _split(training.only(training.codes == 0), rate)
+        scorer = self.fit_scorer(clean(fitted) if self.clean else fitted)
+        scores = np.sort(scorer(held)[:, 0])
+        threshold = self._threshold(scores[: len(scores) - int(self.contamination * len(scores))], rate, training)
         self.offset_ = -threshold
         return scorer, threshold
 
@@ -166,3 +201,19 @@ class OneClass(OutlierMixin, Learner):  # type: ignore[misc]
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
         return np.where(self.decision_function(X) < 0, -1, 1)
+
+
+def _distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        return np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise DataError("some labels are missing, or they mix text with numbers") from None
+
+
+def _split(training: Training, rate: float) -> tuple[Training, Matrix]:
+    """What to fit on, and the benign rows to set the threshold on."""
+    benign = training.random.permutation(np.flatnonzero(training.codes == 0))
+    held = benign[: int(min(_HELD_OUT_SHARE * len(benign), max(_MOST_HELD_OUT, _ENOUGH_ALARMS / rate)))]
+    kept = np.ones(len(training.codes), bool)
+    kept[held] = False
+    return training.only(kept), training.rows[held if len(held) else benign]

@@ -1,16 +1,18 @@
 """From a table's columns to a matrix. Written once for every detector, and saved with the model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from redshank.learn.scorers.scorer import Matrix
-from redshank.schema.errors import RedshankError
+from redshank.learn.scorers.scorer import Matrix, require
+from redshank.learn.taming.kernels import lay_out, tame
+from redshank.schema.errors import DataError
 from redshank.schema.wording import listed
 
 _MOST_CATEGORIES = 64
-_LARGEST_LOG = 50.0  # where infinity lands: beyond any count or rate
+_MOST_INPUTS, _LEAST_SCALE, _LARGEST_CENTRE = 1 << 15, 1e-6, 100
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,14 @@ class Category:
     values: tuple[str, ...]
     usual: str | None
 
+    def codes(self, column: pl.Series) -> np.ndarray:
+        known = _text(column).cast(self._enum, strict=False).to_physical()
+        return known.cast(pl.UInt32).fill_null(len(self.values)).to_numpy()
+
+    @cached_property
+    def _enum(self) -> pl.Enum:
+        return pl.Enum(self.values)
+
 
 @dataclass(frozen=True)
 class Encoder:
@@ -40,7 +50,7 @@ class Encoder:
     @classmethod
     def fit(cls, frame: pl.DataFrame, benign: pl.DataFrame) -> "Encoder":
         """Categories come from all rows, so that those of attacks stay apart."""
-        is_number = {name: kind.is_numeric() or kind == pl.Boolean for name, kind in frame.schema.items()}
+        is_number = {column.name: _holds_numbers(column) for column in frame}
         return cls(
             tuple(_fit_number(benign[name], frame[name]) for name in frame.columns if is_number[name]),
             tuple(_fit_category(benign[name], frame[name]) for name in frame.columns if not is_number[name]),
@@ -56,40 +66,81 @@ class Encoder:
         repeated = (category.name for category in self.categories for _ in range(len(category.values) + 1))
         return [*(number.name for number in self.numbers), *repeated]
 
+    @property
+    def width(self) -> int:
+        return len(self.numbers) + sum(len(category.values) + 1 for category in self.categories)
+
     def __call__(self, frame: pl.DataFrame) -> Matrix:
-        if missing := [name for name in self.columns if name not in frame.schema]:
-            raise RedshankError(f"the model was trained on other columns; this input lacks {listed(missing, most=8)}")
-        rows = np.zeros((len(frame), len(self.owners)), np.float32)
-        if self.numbers:
-            usual = (pl.col(each.name).cast(pl.Float32).fill_nan(None).fill_null(each.usual) for each in self.numbers)
-            centres, scales = np.array([(each.centre, each.scale) for each in self.numbers], np.float32).T
-            rows[:, : len(self.numbers)] = (_tame(frame.select(usual).to_numpy()) - centres) / scales
-        first = len(self.numbers)
-        for category in self.categories:
-            codes = frame[category.name].cast(pl.String).cast(pl.Enum(category.values), strict=False).to_physical()
-            rows[np.arange(len(frame)), first + codes.cast(pl.Int64).fill_null(len(category.values)).to_numpy()] = 1
+        """Columns are found by name, and any others are ignored."""
+        columns = frame.to_dict()
+        if missing := [name for name in self.columns if name not in columns]:
+            raise DataError(f"the model was trained on other columns; this input lacks {listed(missing, most=8)}")
+        numbers = np.empty((len(self.numbers), len(frame)), np.float32)
+        for number, tamed in zip(self.numbers, numbers, strict=True):
+            tame(_numbers(columns[number.name]), number.usual, number.centre, number.scale, tamed)
+        hot, first = np.empty((len(self.categories), len(frame)), np.uint32), len(self.numbers)
+        for category, places in zip(self.categories, hot, strict=True):
+            np.add(category.codes(columns[category.name]), first, out=places)
             first += len(category.values) + 1
+        rows = np.zeros((len(frame), self.width), np.float32)
+        lay_out(numbers, hot, rows)
         return rows
 
+    def check(self) -> None:
+        require(0 < self.width <= _MOST_INPUTS, f"a model takes 1 to {_MOST_INPUTS:,} inputs")
+        for names in (self.columns, *(category.values for category in self.categories)):
+            require(len(set(names)) == len(names), "a column or a category is named twice")
+        for number in self.numbers:
+            sound = number.scale >= _LEAST_SCALE and abs(number.centre) <= _LARGEST_CENTRE
+            require(sound, f"the scaling of {number.name!r} is out of range")
 
-def _tame(values: np.ndarray) -> np.ndarray:
-    tamed: np.ndarray = np.copysign(np.minimum(np.log1p(np.abs(values)), _LARGEST_LOG), values)
-    return tamed
+
+def _numbers(column: pl.Series) -> np.ndarray:
+    """With NaN for what is missing. Text may spell numbers."""
+    if column.dtype != pl.Float64:
+        given = column if _holds_numbers(column) else _text(column).str.strip_chars().replace("", None)
+        column = given.cast(pl.Float64, strict=False)
+        if column.null_count() > given.null_count():
+            wrong = given.filter(column.is_null()).drop_nulls()[0]
+            raise DataError(f"the model needs numbers in the column {column.name!r}, which holds {wrong[:40]!r}")
+    values = np.ascontiguousarray(column.to_numpy())
+    values.flags.writeable = False  # as it is when nothing was copied; the kernel then has one signature
+    return values
+
+
+def _text(column: pl.Series) -> pl.Series:
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise DataError(f"the column {column.name!r} holds neither numbers nor text, but {column.dtype}") from None
+
+
+def _holds_numbers(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() or column.dtype == pl.Boolean
 
 
 def _fit_number(benign: pl.Series, every: pl.Series) -> Number:
-    own, others = (column.cast(pl.Float64).drop_nulls().to_numpy() for column in (benign, every))
-    own, others = own[np.isfinite(own)], others[np.isfinite(others)]
+    own, others = (values[np.isfinite(values)] for values in (_numbers(benign), _numbers(every)))
+    own = own if len(own) else others
     if not len(own):
         return Number(benign.name, 0.0, 1.0, 0.0)
+    tamed = _tamed(own)
     # A column that hardly varies among benign rows must not drown all the others when it does.
-    scale = max(_tame(own).std(), 0.25 * _tame(others).std()) or 1.0
-    return Number(benign.name, float(_tame(own).mean()), float(max(scale, 1e-6)), float(np.median(own)))
+    scale = max(tamed.std(), 0.25 * _tamed(others).std()) or 1.0
+    usual = 2 * np.median(own / 2)  # halved, so that the mean of the middle two cannot overflow
+    return Number(benign.name, float(tamed.mean()), float(max(scale, _LEAST_SCALE)), float(usual))
+
+
+def _tamed(values: np.ndarray) -> np.ndarray:
+    values.flags.writeable = False
+    tamed = np.empty(len(values), np.float32)
+    tame(values, 0.0, 0.0, 1.0, tamed)
+    return tamed.astype(np.float64)
 
 
 def _fit_category(benign: pl.Series, every: pl.Series) -> Category:
     def commonest(column: pl.Series) -> list[str]:
-        counts = column.cast(pl.String).drop_nulls().alias("value").value_counts()
+        counts = _text(column).drop_nulls().alias("value").value_counts()
         return counts.sort("count", "value", descending=[True, False])["value"].head(_MOST_CATEGORIES).to_list()
 
     return Category(benign.name, tuple(commonest(every)), next(iter(commonest(benign)), None))

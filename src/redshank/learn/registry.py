@@ -42,6 +42,10 @@ _ENTRIES = (
 DETECTORS = {entry.name: entry for entry in _ENTRIES}
 
 
+def name_of(learner: type) -> str:
+    return next((entry.name for entry in _ENTRIES if entry.class_name == learner.__name__), learner.__name__)
+
+
 def make_detector(name: str, **settings: object) -> "Learner":
     if name not in DETECTORS:
         raise UsageError(f"there is no detector {name!r}{suggestion(name, DETECTORS)}")

@@ -14,3 +14,7 @@ class FileError(RedshankError):
 
 class UsageError(RedshankError, ValueError):
     """An argument makes no sense."""
+
+
+class DataError(RedshankError, ValueError):
+    """A table cannot be learned from or scored."""

@@ -1,0 +1,1 @@
+"""Compiled loops, apart so that editing their callers does not recompile them."""

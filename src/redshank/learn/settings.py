@@ -1,0 +1,35 @@
+"""A detector's settings are the fields of its dataclass, and their annotations say what is valid."""
+
+from functools import cache
+from typing import Annotated, Any, TypeAlias, get_type_hints
+
+import numpy as np
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from redshank.schema.errors import UsageError
+
+Count: TypeAlias = Annotated[int, Field(ge=1, lt=1 << 31)]
+Several: TypeAlias = Annotated[int, Field(ge=2, le=1 << 16)]
+Seed: TypeAlias = Annotated[int, Field(ge=0)]
+Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Share: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
+
+
+def checked_settings(learner: Any) -> dict[str, Any]:
+    """The settings, each as the type that it is declared with."""
+    return {name: _checked(type(learner), name, value) for name, value in learner.get_params(deep=False).items()}
+
+
+def _checked(owner: type, name: str, value: object) -> object:
+    value = value.item() if isinstance(value, np.generic) else tuple(value) if isinstance(value, list) else value
+    try:
+        return _adapters(owner)[name].validate_python(value, strict=True)
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].replace("Input should", "must")
+        raise UsageError(f"the setting {name} {cause}, not {value!r}") from None
+
+
+@cache
+def _adapters(owner: type) -> dict[str, TypeAdapter[Any]]:
+    hints, config = get_type_hints(owner, include_extras=True), ConfigDict(arbitrary_types_allowed=True)
+    return {name: TypeAdapter(hints.get(name, Any), config=config) for name in owner().get_params(deep=False)}

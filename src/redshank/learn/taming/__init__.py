@@ -1,0 +1,1 @@
+"""The compiled loops of `encoding`, apart so that editing it does not recompile them."""
