@@ -189,8 +189,12 @@ def test_bad_lines_are_reported_by_number(read):
     }
 
 
+def test_a_tab_at_the_end_of_each_line_is_no_fault(read):
+    assert pick(read(conn=tsv(CONN).replace("\n", "\t\n"))[0]["flows"], "dst_bytes") == [(360,)]
+
+
 def test_an_archive_is_joined_in_bounded_memory(read, spell, monkeypatch):
-    monkeypatch.setattr(lines, "BLOCK_SIZE", 2000)
+    monkeypatch.setattr(lines, "BLOCK_SIZE", 600)
     monkeypatch.setattr(notes, "MAX_NOTES", 40)
     logs = {"summary": "\n>== Total === 2024\n", "weird": spell(ENDS | {"name": "odd"})}
     for hour in range(4):

@@ -26,3 +26,9 @@ def test_bad_json_is_counted_by_line():
     (block,), account = blocks_of(b'{"a":1}\n\n{"a":\n[2]\n{"a":5,"b":"\xff"}\n{"a":6}{"a":7}\n', 1000)
     assert read_json_lines(block, {"a": pl.Int64()}, account).rows() == [(1, 1), (5, 5)]
     assert (account.read, account.first_lines) == (3, {"not a JSON object": [3, 4, 6]})
+
+
+def test_numbers_may_be_written_as_text_or_with_a_point():
+    (block,), account = blocks_of(b'{"a":"80","b":{"c":6.0}}\n{"a":"-","b":{"c":"7"}}\n', 1000)
+    rows = read_json_lines(block, {"a": pl.Int64(), "b": pl.Struct({"c": pl.Int64()})}, account)
+    assert rows.rows() == [(80, {"c": 6}, 1), (None, {"c": 7}, 2)]

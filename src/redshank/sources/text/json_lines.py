@@ -1,6 +1,7 @@
 """One JSON object a line."""
 
 from contextlib import suppress
+from typing import Any
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from redshank.sources.text.records import skip_rows
 
 
 def read_json_lines(block: LineBlock, schema: Columns, account: Account) -> pl.DataFrame:
-    """The given fields and `line`. A value of another type is null, except that anything can be read as a string.
+    """The given fields and `line`. Anything can be read as a string; any other value that does not fit is null.
 
     Lines that are not JSON are counted here, as read and as skipped. The rows returned are the caller's to count.
     """
@@ -27,4 +28,23 @@ def read_json_lines(block: LineBlock, schema: Columns, account: Account) -> pl.D
 
 
 def _parse(data: bytes, schema: Columns) -> pl.DataFrame:
-    return pl.read_ndjson(data, schema=schema, ignore_errors=True) if data else pl.DataFrame(schema=schema)
+    if not data:
+        return pl.DataFrame(schema=schema)
+    with suppress(pl.exceptions.ComputeError):
+        return pl.read_ndjson(data, schema=schema)
+    # Log shippers write 80 as "80" or 80.0.
+    texts, floats = (
+        {name: _numbers_as(new, kind) for name, kind in schema.items()} for new in (pl.String(), pl.Float64())
+    )
+    rows = pl.read_ndjson(data, schema=texts, ignore_errors=True)
+    return rows.select(
+        pl.col(name).cast(floats[name], strict=False).cast(schema[name], strict=False) for name in schema
+    )
+
+
+def _numbers_as(new: pl.DataType, kind: Any) -> Any:
+    if isinstance(kind, pl.Struct):
+        return pl.Struct({field.name: _numbers_as(new, field.dtype) for field in kind.fields})
+    if isinstance(kind, pl.List):
+        return pl.List(_numbers_as(new, kind.inner))
+    return new if kind.is_numeric() else kind

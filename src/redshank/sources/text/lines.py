@@ -1,5 +1,6 @@
 """Cuts an input into blocks of whole lines, at points that depend on its content alone."""
 
+import mmap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,22 +54,25 @@ def first_lines(head: bytes, limit: int = 200) -> list[str]:
 
 def _cut(chunks: Iterable[bytes]) -> Iterator[bytes | None]:
     """None stands for a line that is too long."""
-    pending, is_dropping = bytearray(), False
+    buffer, size, is_dropping = mmap.mmap(-1, BLOCK_SIZE, mmap.MAP_PRIVATE), 0, False
+    view = memoryview(buffer)  # one for all blocks, as fresh pages are slow
     for chunk in chunks:
-        pending += chunk
-        while pending and (is_dropping or len(pending) >= BLOCK_SIZE):
+        at = 0
+        while at < len(chunk):
             if is_dropping:
-                end = pending.find(b"\n") + 1
-                is_dropping = not end
-                del pending[: end or len(pending)]
-            elif end := pending.rfind(b"\n", 0, BLOCK_SIZE) + 1:
-                data, pending = bytes(memoryview(pending)[:end]), pending[end:]
-                yield data
-            else:
-                is_dropping = True
-                yield None
-    if pending:
-        yield bytes(pending if pending.endswith(b"\n") else pending + b"\n")
+                end = chunk.find(b"\n", at) + 1
+                at, is_dropping = end or len(chunk), not end
+                continue
+            piece = memoryview(chunk)[at : at + BLOCK_SIZE - size]
+            view[size : size + len(piece)] = piece
+            at, size = at + len(piece), size + len(piece)
+            if size == BLOCK_SIZE:
+                end = buffer.rfind(b"\n", 0) + 1
+                yield bytes(view[:end]) if end else None
+                size, is_dropping = BLOCK_SIZE - end if end else 0, not end
+                view[:size] = view[end : end + size]
+    if size:
+        yield bytes(view[:size]).removesuffix(b"\n") + b"\n"
 
 
 def _plain(data: bytes) -> bytes:

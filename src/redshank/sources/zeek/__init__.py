@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from redshank.schema.errors import FileError
 from redshank.schema.tables import Batch
+from redshank.sources.ahead import ahead
 from redshank.sources.inputs import Input
 from redshank.sources.reading import Format, Reading
 from redshank.sources.text.lines import first_lines
@@ -62,7 +63,7 @@ def _shows(source: Input, *logs: str) -> bool:
 
 def _read_log(source: Input, reading: Reading) -> Iterator[Parsed]:
     source.account.unit = "lines"
-    for rows in (json_rows if source.account.format == _JSON else tsv_rows)(source):
+    for rows in ahead((json_rows if source.account.format == _JSON else tsv_rows)(source), depth=1):
         yield interpret(rows, source.account, reading)
 
 

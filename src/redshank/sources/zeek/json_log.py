@@ -1,6 +1,7 @@
 """Zeek's logs as one JSON object a line."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import polars as pl
 
@@ -11,8 +12,16 @@ from redshank.sources.text.json_lines import read_json_lines
 from redshank.sources.text.lines import LineBlock, line_blocks
 from redshank.sources.zeek.fields import CONN_FIELDS, FIELDS
 
+_BLOCKS_AT_ONCE = 3  # JSON is three times as long as TSV, and each frame has a fixed cost
+
 
 def json_rows(source: Input) -> Iterator[pl.DataFrame]:
+    frames = _block_rows(source)
+    while some := list(islice(frames, _BLOCKS_AT_ONCE)):
+        yield pl.concat(some, how="diagonal", rechunk=True)
+
+
+def _block_rows(source: Input) -> Iterator[pl.DataFrame]:
     """Every field asked for costs time, so those of other logs are left out while the lines are all from conn."""
     dot = "_" if b'"id_orig_h"' in source.head else "."
     is_conn = b'"conn_state"' in source.head

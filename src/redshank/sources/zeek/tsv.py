@@ -93,7 +93,8 @@ def _read_sound(block: LineBlock, header: _Header) -> pl.DataFrame:
 def _read_damaged(block: LineBlock, header: _Header, account: Account) -> pl.DataFrame:
     """Slower, but it can say which lines are wrong."""
     names = header.names
-    lines = block.texts().select("line", values=pl.col("text").str.split(header.separator))
+    text = pl.col("text").str.strip_chars_end(header.separator)  # labelling tools leave one at the end
+    lines = block.texts().select("line", values=text.str.split(header.separator))
     account.read += len(lines)
     shapes = {
         "no #fields line above it": pl.col("line").is_not_null() & (names == ["0"]),
