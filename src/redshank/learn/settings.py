@@ -10,6 +10,9 @@ from redshank.schema.errors import UsageError
 
 Count: TypeAlias = Annotated[int, Field(ge=1, lt=1 << 31)]
 Several: TypeAlias = Annotated[int, Field(ge=2, le=1 << 16)]
+Neighbours: TypeAlias = Annotated[int, Field(ge=1, le=256)]
+Units: TypeAlias = Annotated[int, Field(ge=1, le=2048)]
+KernelGamma: TypeAlias = Annotated[float, Field(gt=0, le=1e6)]
 Seed: TypeAlias = Annotated[int, Field(ge=0)]
 Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Share: TypeAlias = Annotated[float, Field(gt=0, lt=1)]

@@ -2,7 +2,9 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Annotated
 
+from pydantic import Field
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
@@ -12,6 +14,7 @@ from redshank.learn.scorers.combining import Classified
 from redshank.learn.scorers.dense import DenseLayer, Network
 from redshank.learn.scorers.products import floats
 from redshank.learn.scorers.scorer import Scorer
+from redshank.learn.settings import Count, Share, Units
 
 _FEWEST_STEPS, _BATCH_ROWS = 300, 256
 
@@ -20,14 +23,14 @@ _FEWEST_STEPS, _BATCH_ROWS = 300, 256
 class Perceptron(Classifier):
     """A multi-layer perceptron of ReLU units, trained with Adam. A small table gets more epochs than asked for."""
 
-    layers: int = 2
-    units: int = 64
-    epochs: int = 20
-    learning_rate: float = 0.002
-    most_rows: int = 200_000
+    layers: Annotated[int, Field(ge=1, le=16)] = 2
+    units: Units = 64
+    epochs: Count = 20
+    learning_rate: Share = 0.002
+    max_rows: Count = 200_000
 
     def fit_scorer(self, training: Training) -> Scorer:
-        sample = sampled(training, self.most_rows)
+        sample = sampled(training, self.max_rows)
         batch = min(_BATCH_ROWS, len(sample.rows))
         network = MLPClassifier(
             (self.units,) * self.layers,

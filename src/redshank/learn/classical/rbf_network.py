@@ -11,18 +11,19 @@ from redshank.learn.sampling import sampled, stratified
 from redshank.learn.scorers.kernel_machine import KernelMachine
 from redshank.learn.scorers.products import floats
 from redshank.learn.scorers.scorer import Scorer
+from redshank.learn.settings import Count, KernelGamma, Units
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class RbfNetwork(Classifier):
     """Gaussian units on k-means centres, with a linear output layer. Each class has centres of its own."""
 
-    units: int = 200
-    gamma: float | None = None
-    most_rows: int = 50_000
+    units: Units = 200
+    gamma: KernelGamma | None = None
+    max_rows: Count = 50_000
 
     def fit_scorer(self, training: Training) -> Scorer:
-        sample = sampled(training, self.most_rows)
+        sample = sampled(training, self.max_rows)
         quotas = np.bincount(sample.codes[stratified(sample.codes, self.units, sample.random)]).tolist()
         centres = np.vstack(
             [kmeans_centres(sample.only(sample.codes == code), quota) for code, quota in enumerate(quotas) if quota]

@@ -13,6 +13,7 @@ from redshank.learn.sampling import sampled
 from redshank.learn.scorers.kernel_machine import KernelMachine
 from redshank.learn.scorers.products import floats
 from redshank.learn.scorers.scorer import Scorer
+from redshank.learn.settings import Count, KernelGamma, Positive
 
 _MOST_OUTPUT_ROWS = 40_000
 
@@ -21,12 +22,12 @@ _MOST_OUTPUT_ROWS = 40_000
 class SupportVectorMachine(Classifier):
     """A C-SVC with an RBF kernel for each pair of classes. A logistic layer turns their margins into probabilities."""
 
-    cost: float = 10.0
-    gamma: float | None = None
-    most_rows: int = 20_000
+    cost: Positive = 10.0
+    gamma: KernelGamma | None = None
+    max_rows: Count = 20_000
 
     def fit_scorer(self, training: Training) -> Scorer:
-        sample = sampled(training, self.most_rows)
+        sample = sampled(training, self.max_rows)
         gamma = kernel_gamma(sample.rows) if self.gamma is None else self.gamma
         machine = pairwise_margins(SVC(C=self.cost, gamma=gamma).fit(sample.rows, sample.codes))
         return with_output_layer(machine, sampled(training, _MOST_OUTPUT_ROWS, "probabilities fitted on"))

@@ -8,16 +8,17 @@ from redshank.learn.contract import OneClass, Training
 from redshank.learn.sampling import sampled
 from redshank.learn.scorers.neighbours import NeighbourDistance
 from redshank.learn.scorers.scorer import Scorer
+from redshank.learn.settings import Count, Neighbours
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Gamma(OneClass):
     """The mean distance to the nearest training rows, with a row left out of its own."""
 
-    neighbours: int = 50
-    most_rows: int = 5_000
+    neighbours: Neighbours = 50
+    max_rows: Count = 5_000
 
     def fit_scorer(self, training: Training) -> Scorer:
-        points = sampled(training, self.most_rows).rows
+        points = sampled(training, self.max_rows).rows
         count = min(self.neighbours, max(len(points) // 10, 1))
         return NeighbourDistance(points, count, np.zeros(len(points), np.float32), leave_self_out=True)

@@ -10,18 +10,19 @@ from redshank.learn.sampling import sampled
 from redshank.learn.scorers.kernel_machine import KernelMachine
 from redshank.learn.scorers.products import floats
 from redshank.learn.scorers.scorer import Scorer
+from redshank.learn.settings import Count, KernelGamma, Share
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class OneClassSvm(OneClass):
     """How far a row lies outside the region that holds all but a share `nu` of the training rows."""
 
-    nu: float = 0.2
-    gamma: float | None = None
-    most_rows: int = 5_000
+    nu: Share = 0.2
+    gamma: KernelGamma | None = None
+    max_rows: Count = 5_000
 
     def fit_scorer(self, training: Training) -> Scorer:
-        rows = sampled(training, self.most_rows).rows
+        rows = sampled(training, self.max_rows).rows
         gamma = kernel_gamma(rows) if self.gamma is None else self.gamma
         return outlier_margin(OneClassSVM(nu=self.nu, gamma=gamma).fit(rows))
 
