@@ -22,6 +22,7 @@ class Popularity:
     def __init__(self, settings: WindowSettings) -> None:
         clients = pl.col("clients")
         self._peers = Tally(settings, ["peer"], [clients.bitwise_or()], clients.bitwise_count_ones(), is_history=True)
+        self._clients = Tally(settings, ["src_ip"], [], is_history=True)
         self._everyone = 0
 
     @property
@@ -30,20 +31,24 @@ class Popularity:
         return self._everyone.bit_count()
 
     def observe(self, flows: pl.LazyFrame, now: datetime) -> None:
-        rows = flows.select("start", "end", "peer", clients=client_bit()).collect()
+        rows = flows.select("start", "end", "peer", "src_ip", clients=client_bit()).collect()
         self._everyone |= rows.select(pl.col("clients").bitwise_or()).item() or 0
         self._peers.add(rows, now)
+        self._clients.add(rows.group_by("src_ip").agg(pl.min("start"), pl.max("end")), now)
 
     def without_popular(self, flows: pl.LazyFrame, clients: int) -> pl.LazyFrame:
         popular = self._peers.rows.filter(pl.col("clients").bitwise_count_ones() >= clients)
         return flows.filter(~(pl.col("from_home") & pl.col("peer").is_in(popular["peer"].implode())))
 
     def describe(self, findings: pl.DataFrame) -> pl.DataFrame:
-        """Add, to rows with a `peer`, how many `clients` it has and when it was `first_seen`."""
+        """Add, to rows of a client and a `peer`: the peer's `clients`, when it was `first_seen`, and `client_since`."""
         known = self._peers.rows.lazy().select("peer", pl.col("clients").bitwise_count_ones(), first_seen="start")
         return (
             findings.lazy()
             .join(known, on="peer", how="left")
-            .with_columns(pl.col("clients").fill_null(1), pl.col("first_seen").fill_null(pl.col("start")))
+            .join(self._clients.rows.lazy().select("src_ip", client_since="start"), on="src_ip", how="left")
+            .with_columns(
+                pl.col("clients").fill_null(1), pl.col("first_seen", "client_since").fill_null(pl.col("start"))
+            )
             .collect()
         )

@@ -1,9 +1,10 @@
 """Groups evidence into stories.
 
-Three things tie evidence together, each within a gap of time:
+Four things tie evidence together, each within a gap of time:
 
 - the same culprit;
 - a host that was broken into, and what that host then did itself;
+- the same controller, which several hosts call;
 - for weak evidence, a strong piece that explains it.
 
 Sharing a target is not among them: every server has many unrelated visitors.
@@ -17,7 +18,10 @@ from redshank.schema.findings import Evidence
 
 _APPROACHES = ("port_scan", "host_sweep", "password_guessing", "lateral_movement", "signature", "malformed")
 _CALLS_HOME = ("beacon", "dns_tunnel", "generated_domains", "exfiltration")
-_FEW_GUESSERS = 2
+_FEW = 2
+_RIGHT_AFTER = timedelta(hours=1)
+_DWELL = 4  # an intruder who is known to be in may wait for so many gaps
+_NEARLY_STRONG = 0.46
 
 
 class _Groups:
@@ -31,9 +35,10 @@ class _Groups:
             self._parents[index] = index = self._parents[self._parents[index]]
         return index
 
-    def join(self, one: int, other: int) -> None:
-        first, second = sorted((self.root(one), self.root(other)))
-        self._parents[second] = first
+    def join(self, one: int, other: int | None) -> None:
+        if other is not None:
+            first, second = sorted((self.root(one), self.root(other)))
+            self._parents[second] = first
 
 
 def correlate(evidence: Iterable[Evidence], gap: timedelta) -> list[list[Evidence]]:
@@ -41,21 +46,13 @@ def correlate(evidence: Iterable[Evidence], gap: timedelta) -> list[list[Evidenc
     items = sorted(evidence, key=lambda each: (each.start, each.detector, each.subject))
     groups = _Groups(len(items))
     by_culprit: dict[str, list[int]] = defaultdict(list)
-    by_victim: dict[str, list[int]] = defaultdict(list)
     for index, item in enumerate(items):
         by_culprit[_culprit(item)].append(index)
-        is_break_in = not item.is_weak and (item.entered or item.kind == "password_guessing")
-        for victim in (item.entered or item.targets) if is_break_in else ():
-            by_victim[victim].append(index)
-    for culprit, deeds in by_culprit.items():
+    for deeds in by_culprit.values():
         for position, index in enumerate(deeds):
-            address = items[index].sources[0] if culprit == items[index].device else culprit
-            for link in (
-                _earlier_deed(items, index, deeds, position, gap),
-                _way_in(items, index, by_victim[address], gap),
-            ):
-                if link is not None:
-                    groups.join(index, link)
+            groups.join(index, _earlier_deed(items, index, deeds, position, gap))
+    _follow_break_ins(items, groups, gap)
+    _join_controllers(items, groups, gap)
     stories: dict[int, list[Evidence]] = defaultdict(list)
     for index, item in enumerate(items):
         stories[groups.root(index)].append(item)
@@ -90,17 +87,43 @@ def _explains(other: Evidence, weak: Evidence) -> bool:
     """Every host has harmless timers and uploads, so those join a story only by a shared destination."""
     if not set(other.targets).isdisjoint(weak.targets):
         return not other.is_context
-    return not other.is_weak and (weak.kind in _APPROACHES or weak.is_context)
+    return not other.is_weak and (weak.kind in _APPROACHES or weak.is_context) and not _is_single_hop(weak)
 
 
-def _way_in(items: list[Evidence], index: int, attacks: list[int], gap: timedelta) -> int | None:
+def _is_single_hop(evidence: Evidence) -> bool:
+    return evidence.kind == "lateral_movement" and evidence.is_context
+
+
+def _follow_break_ins(items: list[Evidence], groups: _Groups, gap: timedelta) -> None:
+    """In order of time, so that a weak move counts as a break-in once its own source is known to be captured."""
+    attacks: dict[str, list[int]] = defaultdict(list)
+    for index, item in enumerate(items):
+        way_in = _way_in(items, item, attacks[item.sources[0]], gap) if item.has_one_source else None
+        groups.join(index, way_in)
+        if not item.is_weak or way_in is not None:
+            may_have_worked = item.kind == "password_guessing" and not item.was_repelled and item.target_count <= _FEW
+            for victim in item.entered or item.targets * may_have_worked:
+                attacks[victim].append(index)
+
+
+def _way_in(items: list[Evidence], deed: Evidence, attacks: list[int], gap: timedelta) -> int | None:
     """The attack on a host that led to this deed of its own."""
-    deed = items[index]
-    if deed.is_weak and deed.kind == "exfiltration":  # most likely the host's usual backup
+    if deed.is_relayed or (deed.kind == "exfiltration" and deed.strength < _NEARLY_STRONG):  # likely a usual backup
         return None
-    before = [other for other in attacks if items[other].start < deed.start and _is_near(deed, items[other], gap)]
-    if successes := [other for other in before if items[other].entered]:
-        return successes[-1]
+    for index in reversed(attacks):
+        is_doubtful = deed.is_weak or items[index].is_weak
+        if items[index].entered and _is_near(deed, items[index], gap / 2 if is_doubtful else gap * _DWELL):
+            return index
     # The input may not show a guess that worked. A host that starts to call home right after says so itself.
-    is_telling = deed.kind in _CALLS_HOME and not deed.is_weak and 0 < len(before) <= _FEW_GUESSERS
-    return before[-1] if is_telling else None
+    recent = [index for index in attacks if _is_near(deed, items[index], _RIGHT_AFTER)]
+    return recent[-1] if deed.kind in _CALLS_HOME and not deed.is_weak and 0 < len(recent) <= _FEW else None
+
+
+def _join_controllers(items: list[Evidence], groups: _Groups, gap: timedelta) -> None:
+    latest: dict[str, int] = {}
+    for index, item in enumerate(items):
+        if item.kind == "beacon" and item.direction == "outbound" and not item.is_weak:
+            controller = item.targets[-1]  # its name, where it has one
+            if controller in latest and _is_near(item, items[latest[controller]], gap):
+                groups.join(index, latest[controller])
+            latest[controller] = index

@@ -93,6 +93,7 @@ class Evidence:
     strength: float  # from 0 to 1, with the detector's threshold at 0.5
     revises_since: datetime | None = None  # reports on the subject from this time on are outdated, if not from `start`
     entered: tuple[str, ...] = ()  # the targets that the attack seems to have got into
+    was_repelled: bool = False  # the input shows that every attempt failed
     is_relayed: bool = False  # the source is a resolver, proxy or NAT gateway, acting for a client that is not known
     is_context: bool = False  # of interest only beside other evidence
     device: str | None = None  # the MAC address behind a lone source, which outlasts a change of lease

@@ -57,6 +57,7 @@ class GuessingSettings:
 @dataclass(frozen=True)
 class DestinationSettings:
     popular_clients: int = 3
+    common_clients: int = 8
     site_hosts: int = 5
     new_hours: float = 1
     swarm_peers: int = 20
@@ -133,6 +134,12 @@ class MalformedSettings:
 
 
 @dataclass(frozen=True)
+class ModelSettings:
+    false_alarm_odds: float = 1e-8
+    tolerance: float = 5  # how many times the model's odds of a false alarm an honest host may have
+
+
+@dataclass(frozen=True)
 class IncidentSettings:
     link_hours: float = 12
     exposed_sources: int = 25
@@ -171,4 +178,5 @@ class Settings:
     relays: RelaySettings = field(default_factory=RelaySettings)
     arp_spoofing: ArpSettings = field(default_factory=ArpSettings)
     malformed: MalformedSettings = field(default_factory=MalformedSettings)
+    model: ModelSettings = field(default_factory=ModelSettings)
     incidents: IncidentSettings = field(default_factory=IncidentSettings)

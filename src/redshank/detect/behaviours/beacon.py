@@ -36,6 +36,7 @@ _HOUSEKEEPING_PORTS = (53, 67, 68, 123, 137, 138, 161, 162, 500, 514, 546, 547, 
 _REMEMBERED_EVENTS = 240
 _MANY_DEAD_PEERS = 5
 _PERIOD = (pl.col("log_gaps") / pl.col("steady")).exp()
+_IS_RAPID = _PERIOD <= 7
 _IS_JITTERED = (
     (pl.col("steady") >= 0.85 * pl.col("steps")) & (pl.col("exact") <= 0.55 * pl.col("steps")) & (_PERIOD >= 5)
 )
@@ -53,7 +54,7 @@ class Beacon(Detector):
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         columns = ("start", "end", *ENDPOINTS, "peer", "server_name", "from_home", "answered")
         check_ins = pane.lazy().filter(self._is_check_in()).select(*columns, CHANNEL, size="src_data")
-        flows = self.site.popularity.without_popular(check_ins, self.settings.destinations.popular_clients).collect()
+        flows = self.site.popularity.without_popular(check_ins, self.settings.destinations.common_clients).collect()
         if flows.is_empty():
             return None
         events = follow(flows, self._rhythms, now)
@@ -102,17 +103,17 @@ class Beacon(Detector):
         is_anonymous = pl.col("is_nameless") | pl.col("is_odd_port")
         points = (
             (pl.col("steady") / 20).log(2).clip(0, 3)
-            + pl.when(_PERIOD <= 15).then(1.5).when(_PERIOD <= 90).then(0.5).otherwise(0)
+            + pl.when(_IS_RAPID).then(1.5).when(_PERIOD <= 90).then(0.5).otherwise(0)
             + 1.5 * _IS_JITTERED
             + 1.5 * pl.col("is_rare")
             + pl.when("is_rare").then(1).otherwise(0.5) * pl.col("is_new")
             + is_anonymous
             - (pl.col("same_size") < pl.col("events") / 2)
-            - 2 * (~pl.col("from_home") & ~_IS_JITTERED & (_PERIOD > 15))  # an uptime monitor
+            - 2 * (~pl.col("from_home") & ~_IS_JITTERED & ~_IS_RAPID)  # an uptime monitor
         )
         ratio = 2 ** ((points - self._limits.points) / 1.5)
         # Nearly every host has some exact timer to a named site that was always there.
-        stands_out = _IS_JITTERED | is_anonymous | (pl.col("is_rare") & pl.col("is_new")) | (_PERIOD <= 15)
+        stands_out = _IS_JITTERED | is_anonymous | (pl.col("is_rare") & pl.col("is_new")) | _IS_RAPID
         return pl.when(stands_out).then(ratio).otherwise(ratio.clip(upper_bound=AT_MOST_A_LEAD)).fill_nan(0) * pl.col(
             "has_rhythm"
         )

@@ -41,14 +41,18 @@ def channel_facts() -> list[pl.Expr]:
 
 def with_signs(channels: pl.DataFrame, pane: pl.DataFrame, site: Site, limits: DestinationSettings) -> pl.DataFrame:
     """Add a true or false column for each sign."""
-    is_outbound, is_shared = pl.col("from_home"), pl.col("clients") >= limits.popular_clients
+    is_outbound, clients = pl.col("from_home"), pl.col("clients")
+    is_new = is_outbound & (pl.col("first_seen") >= pl.col("client_since") + timedelta(hours=limits.new_hours))
     is_web = IS_TCP & pl.col("dst_port").is_in(WEB_PORTS)
     is_odd_port = IS_ICMP | ((pl.col("dst_port") >= 1024) & ~pl.col("dst_port").is_in(_USUAL_HIGH_PORTS + PROXY_PORTS))
+    is_nameless = is_outbound & is_web & _IS_ADDRESS.fill_null(site.hears_names)
+    # A few infected hosts must not vouch for each other.
+    is_established = (clients >= limits.popular_clients) & ~(is_new | is_nameless | is_odd_port)
     signs = {
-        "is_popular": is_outbound & is_shared,
-        "is_rare": is_outbound & ~is_shared & (site.popularity.hosts >= limits.site_hosts),
-        "is_new": is_outbound & (pl.col("first_seen") >= pl.lit(site.start) + timedelta(hours=limits.new_hours)),
-        "is_nameless": is_outbound & is_web & _IS_ADDRESS.fill_null(site.hears_names),
+        "is_popular": is_outbound & (is_established | (clients >= limits.common_clients)),
+        "is_rare": is_outbound & (clients < limits.popular_clients) & (site.popularity.hosts >= limits.site_hosts),
+        "is_new": is_new,
+        "is_nameless": is_nameless,
         "is_odd_port": is_odd_port,
         "is_swarm": is_odd_port & pl.col("src_ip").is_in(_swarm_members(pane, limits).implode()),
     }

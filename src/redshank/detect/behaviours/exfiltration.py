@@ -11,13 +11,15 @@ import polars as pl
 from redshank.detect.behaviours import destinations
 from redshank.detect.behaviours.destinations import CHANNEL, LEAVES_HOME
 from redshank.detect.detector import LEAD_RATIO, Detector, Finding, Need, chart, chart_points, seconds_of, summarise
-from redshank.detect.outcomes import IS_ARP, IS_UDP, QUIC_PORT
+from redshank.detect.outcomes import IS_ARP, IS_UDP, QUIC_PORT, SECONDS
 from redshank.detect.site import Site
 from redshank.schema.findings import Evidence, Observation
 from redshank.schema.settings import Settings
 from redshank.schema.wording import counted, duration, volume
 
-_SLICE = "5m"
+_SLICE = timedelta(minutes=5)
+_SPEED_TEST_SECONDS = 60
+_HUGE = 7  # doublings: a gigabyte, by default
 _REQUEST, _DOWNLOAD = 4000, 500_000  # bytes
 _FACTS = ("src_ip", "src_port", "proto", "dst_port", "peer", "from_home", "server_name")
 
@@ -31,14 +33,14 @@ class Exfiltration(Detector):
         self._limits = settings.exfiltration
         keys, sums = ("channel", "dst_ip", "slice"), (pl.min(*_FACTS), pl.sum("sent", "received", "flows"))
         self._transfers = self.tally(keys, *sums, worth=pl.col("sent"), is_history=True)
-        self._hosts = self.tally(["src_ip"], pl.sum("sent"))
+        self._hosts = self.tally(("src_ip", "slice"), pl.sum("sent", "received"))
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         limits, flows = self._limits, self._sizeable_flows(pane)
         uploads = flows.filter((pl.col("sent") > pl.col("received")).any().over("channel"))
+        hosts = self._hosts.add(flows, now)
         if uploads.is_empty():
             return None
-        totals = self._hosts.add(flows, now).select("src_ip", total="sent")
         transfers = self._transfers.add(uploads, now).join(uploads, on="channel", how="semi")
         sent, received = pl.sum("sent").over("channel"), pl.sum("received").over("channel")
         transfers = transfers.filter(sent >= limits.megabytes * 1e6, sent >= limits.upload_ratio * received)
@@ -57,8 +59,8 @@ class Exfiltration(Detector):
         return (
             destinations.with_signs(channels, pane, self.site, self.settings.destinations)
             .filter(~pl.col("is_popular"), ~pl.col("is_swarm"))
-            .join(totals, on="src_ip")
-            .with_columns(ratio=self._ratio(), elsewhere=(pl.col("total") - pl.col("sent")).clip(lower_bound=0))
+            .pipe(_with_other_traffic, hosts)
+            .with_columns(ratio=self._ratio(), elsewhere=(pl.col("all_sent") - pl.col("sent")).clip(lower_bound=0))
         )
 
     def _sizeable_flows(self, pane: pl.DataFrame) -> pl.DataFrame:
@@ -73,20 +75,23 @@ class Exfiltration(Detector):
 
     def _ratio(self) -> pl.Expr:
         doublings = (pl.col("sent") / (self._limits.megabytes * 1e6)).log(2)
+        is_anonymous = pl.col("is_nameless") | pl.col("is_odd_port")
         points = (
             pl.min_horizontal(doublings, 2 + (doublings - 2) / 3, 2.9)  # no volume is enough with only one weak sign
             + pl.col("is_rare")
-            + pl.col("is_new")
-            + 2 * (pl.col("is_nameless") | pl.col("is_odd_port"))
+            + pl.col("is_new") * pl.when(doublings >= _HUGE).then(2).otherwise(1)
+            - 0.4 * (pl.col("server_name").is_not_null() & ~is_anonymous)  # people do send files to named sites
+            + 2 * is_anonymous
         )
         # What went there on the first day and again on a later one is a habit, as far as this input can tell.
         day = timedelta(hours=20)
         is_habit = (pl.col("start") < pl.lit(self.site.start) + timedelta(days=1)) & (
             pl.col("last") - pl.col("start") > day
         )
-        is_habit &= ~pl.col("is_odd_port")
+        is_habit &= ~is_anonymous
         ratio = 2 ** ((points - self._limits.points) / 2)
-        return pl.when(is_habit).then(ratio.clip(upper_bound=LEAD_RATIO)).otherwise(ratio)
+        is_speed_test = SECONDS.le(_SPEED_TEST_SECONDS) & (pl.col("just_received") >= pl.col("sent") / 2)
+        return pl.when(is_habit | is_speed_test).then(ratio.clip(upper_bound=LEAD_RATIO)).otherwise(ratio)
 
     def explain(self, finding: Finding) -> Evidence:
         name, sent = destinations.destination_name(finding), volume(finding["sent"])
@@ -109,3 +114,13 @@ class Exfiltration(Detector):
                 finding, "line", "Sent so far, against all the host's other uploads", "B", finding["elsewhere"]
             ),
         )
+
+
+def _with_other_traffic(channels: pl.DataFrame, hosts: pl.DataFrame) -> pl.DataFrame:
+    """Add what the source sent in all, and what it received around the start of this upload."""
+    pairs = channels.select("channel", "src_ip", began="start").join(hosts, on="src_ip")
+    is_near = (pl.col("slice") - pl.col("began").dt.truncate(_SLICE)).abs() <= _SLICE
+    totals = pairs.group_by("channel").agg(
+        all_sent=pl.sum("sent"), just_received=pl.col("received").filter(is_near).sum()
+    )
+    return channels.join(totals, on="channel")

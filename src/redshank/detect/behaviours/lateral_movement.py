@@ -122,7 +122,8 @@ class LateralMovement(Detector):
                 chart_points(pl.col("dst_ip").is_first_distinct().cum_sum()),
                 pl.first("usual_peers", "since"),
                 services=pl.col("service").unique(maintain_order=True),
-                ratio=pl.max_horizontal(ratio, LEAD_RATIO * (pl.sum("weight") >= 2)),
+                ratio=pl.max_horizontal(ratio, LEAD_RATIO),
+                is_slight=(ratio < LEAD_RATIO) & (pl.sum("weight") < 2),
                 is_habit=pl.col("is_daily").mean() > 0.5,
             )
             .with_columns(
@@ -161,5 +162,6 @@ class LateralMovement(Detector):
             observations=(self.count("newly administered hosts", finding["target_count"], "hosts", 0),),
             chart=chart(finding, "line", "Newly administered hosts so far", "hosts"),
             entered=peers,
+            is_context=finding["is_slight"],
             revises_since=finding["since"],
         )

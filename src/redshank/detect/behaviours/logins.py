@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from redshank.detect.outcomes import IS_TCP
+from redshank.detect.outcomes import IS_TCP, SECONDS, port_rank
+from redshank.schema.protocols import SERVICE_PORT
 
 
 class _Login(NamedTuple):
@@ -31,17 +32,35 @@ _LOGINS = {
 _BY_PORT = {port: name for name, login in _LOGINS.items() for port in login.ports}
 _BY_CONTENT = pl.col("service").is_in(list(_LOGINS))
 
-SERVICE = pl.coalesce(
-    pl.when(_BY_CONTENT).then("service"),
-    pl.col("dst_port").replace_strict(_BY_PORT, default=None),
-    "service",
-    pl.lit("login"),
+POLLED = ("pop3", "imap", "mysql", "postgresql", "mssql")
+_WRAPPED_PORTS = (1433, 3306, 3389, 5432, 5985)  # whose own protocols carry TLS or HTTP
+_BY_PORT_ALONE = pl.col("dst_port").is_in(list(_BY_PORT)) & (
+    pl.col("service").is_null() | pl.col("dst_port").is_in(_WRAPPED_PORTS)
+)
+# Where the input names no service: a session of a key exchange's size, which waits for a refusal, at an unusual port.
+_LIKE_SSH = (
+    pl.col("service").is_null()
+    & pl.col("to_home")
+    & (port_rank("dst_port") < SERVICE_PORT)
+    & (~pl.col("from_home") | (pl.col("dst_port") % 100 == 22) | (pl.col("dst_port") // 100 == 22))
+    & (pl.min_horizontal("src_data", "dst_data") >= 900)
+    & (SECONDS >= 1)
+)
+
+SERVICE = (
+    pl.when(_BY_CONTENT)
+    .then("service")
+    .when(_BY_PORT_ALONE)
+    .then(pl.col("dst_port").replace_strict(_BY_PORT, default=None))
+    .when(_LIKE_SSH)
+    .then(pl.lit("ssh"))
+    .otherwise(pl.col("service").fill_null("login"))
 )
 """By content where that is known, so that SSH on port 902 is SSH."""
 
 
 def could_be_login() -> pl.Expr:
-    return IS_TCP & (_BY_CONTENT | pl.col("dst_port").is_in(list(_BY_PORT))) & (pl.col("src_data") > 0)
+    return IS_TCP & (pl.col("src_data") > 0) & (_BY_CONTENT | _BY_PORT_ALONE | _LIKE_SSH)
 
 
 def _limit(field: str) -> pl.Expr:

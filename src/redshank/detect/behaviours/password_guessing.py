@@ -1,10 +1,10 @@
 """One source fails to log in again and again, at one host or at many."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
-from redshank.detect.behaviours.logins import SERVICE, could_be_login, has_outgrown, looks_failed
+from redshank.detect.behaviours.logins import POLLED, SERVICE, could_be_login, has_outgrown, looks_failed
 from redshank.detect.detector import (
     LEAD_RATIO,
     Detector,
@@ -24,6 +24,7 @@ from redshank.schema.wording import counted, duration, listed
 
 _CHANNEL = ("src_ip", "dst_ip", "proto", "dst_port")
 _SLICE = "1m"
+_SLOWEST_GUESSER = 20  # seconds between sessions; nothing honest logs in more often
 _SPRAY_HOSTS = 5
 _TIMER_SLACK, _FEWEST_ROUNDS = 0.05, 6
 _SAME_SIZE = 0.25  # the most by which the server's byte counts may vary, as a share of their mean
@@ -51,9 +52,13 @@ class PasswordGuessing(Detector):
         failed = pl.col("refused") + pl.col("alike") > 0
         began = pl.col("start").filter(failed).min().over(_CHANNEL)
         was_welcome = ((pl.col("worked") > 0) & (pl.col("start") < began)).any().over(_CHANNEL)
+        logins = logins.with_columns(is_guessing=self._is_guessing().over(_CHANNEL))
         logins = (
-            logins.filter(self._is_guessing().over(_CHANNEL))
-            .with_columns(got_in=(pl.col("worked") > 0) & ~was_welcome, failures=pl.col("refusals") + pl.col("alike"))
+            logins.filter(pl.col("is_guessing") | _is_lucky_first_guess())
+            .with_columns(
+                got_in=(pl.col("worked") > 0) & ~was_welcome.fill_null(False),
+                failures=pl.col("refusals") + pl.col("alike"),
+            )
             .filter(failed | pl.col("got_in"))
             .sort("start", *_CHANNEL)
         )
@@ -105,11 +110,14 @@ class PasswordGuessing(Detector):
         gaps = pl.col("start").sort().diff().dt.total_seconds()
         is_timer = ((gaps - gaps.median()).abs().median() <= _TIMER_SLACK * gaps.median()).fill_null(False)
         is_routine &= self.site.home.holds("src_ip").first() & is_timer & (pl.len() >= _FEWEST_ROUNDS)
-        return (
-            (failed >= 3 * (pl.sum("worked") - 1))
-            & (failed > 0)
-            & ((pl.sum("refused") > 0) | (is_uniform & ~is_routine))
-        )
+        is_routine &= seconds >= _SLOWEST_GUESSER * failed
+        # Programs fetch mail, query databases and pull from outside servers in short sessions all day, but not fast.
+        is_polled = (
+            pl.col("service").is_in(POLLED) | ~self.site.home.holds("dst_ip") & self.site.home.holds("src_ip")
+        ).first()
+        is_routine |= is_polled & (seconds >= _SLOWEST_GUESSER * failed) & (failed > 1)
+        is_mostly_failed = (failed > 0) & (failed >= 3 * (pl.sum("worked") - 1))
+        return is_mostly_failed & ((pl.sum("refused") > 0) | (is_uniform & ~is_routine))
 
     def explain(self, finding: Finding) -> Evidence:
         failures, hosts = finding["failures"], hosts_phrase(finding)
@@ -133,4 +141,14 @@ class PasswordGuessing(Detector):
             ),
             chart=chart(finding, "line", "Failed logins so far", "logins"),
             entered=entered,
+            was_repelled=not entered and finding["refusals"] == failures,
         )
+
+
+def _is_lucky_first_guess() -> pl.Expr:
+    """In the midst of a spray, a first login that works is a guess too."""
+    spray, guesses = ("src_ip", "dst_port"), pl.col("is_guessing")
+    first = pl.min("start").over(_CHANNEL)
+    began, ended = pl.col("start").filter(guesses).min().over(spray), pl.col("end").filter(guesses).max().over(spray)
+    is_spray = pl.col("dst_ip").filter(guesses).n_unique().over(spray) >= _SPRAY_HOSTS
+    return (is_spray & (pl.col("worked") > 0) & first.is_between(began, ended + timedelta(minutes=5))).fill_null(False)

@@ -15,9 +15,10 @@ from redshank.detect.tally import Tally
 
 STEPS = ("events", "failed", "steps", "steady", "exact", "log_gaps", "same_size")
 _SAME_BURST = 1.0  # seconds
+_LATENCY = 0.75  # seconds by which the work of a check-in delays an exact timer
 _RETRY_SECONDS = 130  # for how long a stack repeats one SYN
 _TIMER, _CHANCE = 0.9, 0.4  # how often each takes a steady step
-_STEADY, _EXACT = math.log(2), math.log(1.05)
+_STEADY, _EXACT = math.log(2), math.log(1.02)
 
 
 def rhythm_sums() -> list[pl.Expr]:
@@ -56,7 +57,7 @@ def follow(flows: pl.DataFrame, tally: Tally, now: datetime) -> pl.DataFrame:
         "failed": ~pl.col("answered"),
         "steps": change.is_not_null(),
         "steady": is_steady,
-        "exact": change <= _EXACT,
+        "exact": (change <= _EXACT) | (change * pl.col("gap") <= _LATENCY),
         "same_size": is_same_size,
     }
     steps = events.select(

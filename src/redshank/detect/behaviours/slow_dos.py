@@ -43,7 +43,7 @@ class SlowDenial(Detector):
         is_trickle = pl.col("src_data") + pl.col("dst_data") <= limits.bytes_per_second * SECONDS
         # Connections that the server does answer may be a slow read, or TLS; but just as well a pool.
         weight = pl.when(is_starved).then(1).otherwise(limits.connections / limits.answered_connections)
-        is_pooled = ~is_starved & SECONDS.gt(limits.pool_seconds)
+        is_pooled = ~is_starved & pl.col("from_home") & SECONDS.gt(limits.pool_seconds)
         held = (
             pane.lazy()
             .filter(IS_TCP, "answered", SECONDS.ge(limits.held_seconds), pl.col("state").ne_missing("OTH"))
