@@ -19,10 +19,12 @@ from redshank.learn.encoding import Category, Encoder, Number
 from redshank.learn.model import Model
 from redshank.learn.scorers.combining import Classified
 from redshank.learn.scorers.dense import DenseLayer, Network
+from redshank.learn.scorers.fusion import Named, Panel, Surprise
 from redshank.learn.scorers.kernel_machine import KernelMachine
-from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote
+from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote, RelativeDistance
 from redshank.learn.scorers.scorer import Scorer, require
 from redshank.learn.scorers.trees import Trees
+from redshank.learn.scorers.views import Projection, WithRanks
 from redshank.schema.errors import FileError
 from redshank.schema.files import replacing
 
@@ -33,10 +35,16 @@ _SCORERS: tuple[type[Scorer], ...] = (
     Classified,
     DenseLayer,
     KernelMachine,
+    Named,
     NeighbourDistance,
     NeighbourVote,
     Network,
+    Panel,
+    Projection,
+    RelativeDistance,
+    Surprise,
     Trees,
+    WithRanks,
 )
 _PARTS: dict[str, type] = {part.__name__: part for part in (Model, Encoder, Number, Category, *_SCORERS)}
 _MANIFEST, _LARGEST_MANIFEST, _DEEPEST = "manifest.json", 1 << 22, 32

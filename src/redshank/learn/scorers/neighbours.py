@@ -49,6 +49,23 @@ class NeighbourDistance(Scorer):
 
 
 @dataclass(frozen=True)
+class RelativeDistance(Scorer):
+    """The distance to the nearest point, as a multiple of that point's radius."""
+
+    points: Matrix
+    radii: Matrix
+
+    def __call__(self, rows: Matrix) -> np.ndarray:
+        indices, distances = nearest(rows, self.points, 1)
+        return distances / self.radii[indices]  # type: ignore[no-any-return]
+
+    def check(self, inputs: int) -> int:
+        check_numbers("radii", self.radii, _check_points(self.points, 1, inputs))
+        require((self.radii > 0).all(), "the radii must be above 0")
+        return 1
+
+
+@dataclass(frozen=True)
 class NeighbourVote(Scorer):
     """Each class's share of the `count` nearest points, where a vote weighs the inverse of its distance."""
 

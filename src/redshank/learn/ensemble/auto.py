@@ -1,0 +1,126 @@
+"""The default detector: classifiers for known attacks, joined with novelty detectors for new ones."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+from sklearn.utils.validation import column_or_1d
+
+from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE
+from redshank.learn.cleaning import clean
+from redshank.learn.contract import Classifier, Learner, Training
+from redshank.learn.ensemble import novelty, supervised
+from redshank.learn.ensemble.surprise import fit_surprise
+from redshank.learn.model import NOVEL
+from redshank.learn.sampling import sampled
+from redshank.learn.scorers.dense import Network
+from redshank.learn.scorers.fusion import Named, Panel
+from redshank.learn.scorers.scorer import Scorer
+from redshank.learn.settings import Count, Several
+from redshank.schema.dataset import benign_candidates
+
+_FOLDS, _ENOUGH_HELD_OUT = 5, 5_000
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Auto(Classifier):
+    """Adds up how surprising each member's score would be for a benign row (Fisher 1932).
+
+    Labels are optional. Without any attacks among them only the novelty detectors take part, and alarms are `anomaly`.
+    """
+
+    trees: Count = 24  # in each of the two forests
+    prototypes: Several = 512  # in each novelty detector
+    most_rows: Count = 50_000  # benign ones, and as many attacks
+    clean: bool = True  # without labelled attacks, leave likely ones out of the rows that are fitted on
+    contamination: Annotated[float, Field(ge=0, lt=0.5)] = 0.0  # the share of "benign" rows known to be attacks
+
+    def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
+        if y is not None and not self._all_benign(y):
+            return super().fit(X, y)
+        Learner.fit(self, X, y)
+        self.classes_ = self._ordered_classes = np.array([*self._ordered_classes, NOVEL], object)
+        return self
+
+    def _all_benign(self, labels: Any) -> bool:
+        names = set(column_or_1d(labels).tolist())
+        return len(names) == 1 and (bool(benign_candidates(names)) or self.normal in names)
+
+    def fit_scorer(self, training: Training) -> Scorer:
+        """One output for each member."""
+        benign = sampled(training.only(training.codes == 0), self.most_rows, "benign traffic was learnt from")
+        if self.clean and training.classes == 1:
+            benign = clean(benign)
+        ranks = novelty.fit_ranks(benign.rows)
+        numbers, inputs = len(ranks.quantiles), benign.rows.shape[1]
+        ranked = benign._replace(rows=ranks(benign.rows))
+        members = [
+            novelty.local_distance(ranked, inputs, self.prototypes),
+            novelty.rank_distance(ranked, numbers, self.prototypes),
+        ]
+        if training.classes > 1:
+            both = _joined(benign, training.only(training.codes > 0))
+            members += [
+                supervised.boosted(both),
+                supervised.forest(both, self.trees),
+                supervised.linear(both._replace(rows=ranks(both.rows)), numbers),
+            ]
+        return Network((ranks, Panel(tuple(members))))
+
+    def _calibrated(self, training: Training) -> tuple[Scorer, float]:
+        if training.classes > 1:
+            attacks = sampled(_distinct_attacks(training), self.most_rows, "distinct attacks were learnt from")
+            training = _joined(training.only(training.codes == 0), attacks)
+        panel, held_out = self._cross_fitted(training)
+        surprise = fit_surprise(held_out)
+        scores = np.sort(surprise(held_out)[:, 0])[: len(held_out) - int(self.contamination * len(held_out))]
+        threshold = self._threshold(scores, self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE, training)
+        scorer: Scorer = Network((panel, surprise))
+        if training.classes > 1:
+            scorer = Named(scorer, supervised.namer(training, self.trees), threshold)
+        return scorer, threshold
+
+    def _cross_fitted(self, training: Training) -> tuple[Scorer, np.ndarray]:
+        """The members, and their scores of benign rows that they were not fitted on.
+
+        A large table can spare one fold. In a small one each fold takes its turn, and then all rows are fitted on.
+        """
+        benign = training.random.permutation(np.flatnonzero(training.codes == 0))
+        if len(benign) == 1:
+            panel = self.fit_scorer(training)
+            return panel, panel(training.rows[benign]).astype(np.float32)
+        folds = np.array_split(benign, min(_FOLDS, len(benign)))
+        if len(folds[0]) >= _ENOUGH_HELD_OUT:
+            return self._without(training, folds[0])
+        scores = [self._without(training._replace(notes=[]), fold)[1] for fold in folds]
+        return self.fit_scorer(training), np.concatenate(scores)
+
+    def _without(self, training: Training, held: np.ndarray) -> tuple[Scorer, np.ndarray]:
+        panel = self.fit_scorer(training.only(np.delete(np.arange(len(training.codes)), held)))
+        return panel, panel(training.rows[held]).astype(np.float32)
+
+    def predict_proba(self, X: Any) -> np.ndarray:  # noqa: N803
+        """Shares that agree with `predict`. They rank rows, and are not calibrated probabilities."""
+        outputs = self._outputs(X)
+        if outputs.shape[1] > 1:
+            return outputs[:, 1:][:, np.argsort(self._ordered_classes)]
+        novel = 0.5 + 0.5 * np.tanh((outputs - self.model_.threshold) / 2)
+        return np.hstack([1 - novel, novel])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags
+
+
+def _distinct_attacks(training: Training) -> Training:
+    """Floods repeat themselves, and would crowd the rare attacks out of a sample."""
+    attacks = np.flatnonzero(training.codes)
+    rows, mix = training.rows, training.random.random(training.rows.shape[1])
+    fingerprints = np.einsum("ij,j->i", rows, mix)[attacks] + 1j * training.codes[attacks]
+    return training.only(attacks[np.sort(np.unique(fingerprints, return_index=True)[1])])
+
+
+def _joined(first: Training, second: Training) -> Training:
+    return first._replace(rows=np.vstack([first.rows, second.rows]), codes=np.append(first.codes, second.codes))
