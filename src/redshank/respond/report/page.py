@@ -1,0 +1,37 @@
+"""What every report shares: the frame of the page, its style sheet, its policy, and the escaping of text."""
+
+import base64
+import hashlib
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from redshank.respond import product
+from redshank.schema import wording
+from redshank.schema.files import replacing
+
+_ROOT = "redshank.respond"
+
+
+def write_page(path: Path, template: str, *more_styles: str, **values: object) -> None:
+    """Templates and style sheets are named by their place under `respond`. Every template sees the `values`."""
+    style = "".join(files(_ROOT).joinpath(name).read_text("utf-8") for name in ("report/report.css", *more_styles))
+    templates = Environment(
+        loader=PackageLoader(_ROOT, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(values, wording=wording, version=product.VERSION)
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    text = templates.get_template(template).render(style=Markup(style), style_hash=style_hash)
+    with replacing(path) as stream:
+        stream.write(text.encode())
+
+
+def _visible(value: object) -> object:
+    return wording.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
