@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from redshank.learn.columns import Columns
 from redshank.learn.scorers.scorer import Matrix, require
-from redshank.learn.taming.kernels import lay_out, tame
+from redshank.learn.taming.kernels import look_up, tame
 from redshank.schema.errors import DataError
 from redshank.schema.wording import listed
 
@@ -33,13 +34,23 @@ class Category:
     values: tuple[str, ...]
     usual: str | None
 
-    def codes(self, column: pl.Series) -> np.ndarray:
-        known = _text(column).cast(self._enum, strict=False).to_physical()
-        return known.cast(pl.UInt32).fill_null(len(self.values)).to_numpy()
+    def encode(self, column: pl.Series, first: int, hot: np.ndarray) -> None:
+        look_up(_text(column).hash().to_numpy(writable=True), *self._table, first, hot)
 
     @cached_property
-    def _enum(self) -> pl.Enum:
-        return pl.Enum(self.values)
+    def _table(self) -> tuple[np.ndarray, np.ndarray]:
+        """Values go by their 64-bit hashes, which is several times faster than casting to an enumeration."""
+        size = 16 << len(self.values).bit_length()
+        known, codes = np.zeros(size, np.uint64), np.full(size, len(self.values), np.uint32)
+        for code, hashed in enumerate(pl.Series(self.values, dtype=pl.String).hash()):
+            slot = hashed % size
+            while known[slot]:
+                slot = (slot + 1) % size
+            known[slot], codes[slot] = hashed, code
+        return known, codes
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Category, (self.name, self.values, self.usual)  # without the table, as hashes vary with Polars' version
 
 
 @dataclass(frozen=True)
@@ -71,6 +82,9 @@ class Encoder:
         return len(self.numbers) + sum(len(category.values) + 1 for category in self.categories)
 
     def __call__(self, frame: pl.DataFrame) -> Matrix:
+        return self.encode(frame).rows()
+
+    def encode(self, frame: pl.DataFrame) -> Columns:
         """Columns are found by name, and any others are ignored."""
         columns = frame.to_dict()
         if missing := [name for name in self.columns if name not in columns]:
@@ -80,11 +94,9 @@ class Encoder:
             tame(_numbers(columns[number.name]), number.usual, number.centre, number.scale, tamed)
         hot, first = np.empty((len(self.categories), len(frame)), np.uint32), len(self.numbers)
         for category, places in zip(self.categories, hot, strict=True):
-            np.add(category.codes(columns[category.name]), first, out=places)
+            category.encode(columns[category.name], first, places)
             first += len(category.values) + 1
-        rows = np.zeros((len(frame), self.width), np.float32)
-        lay_out(numbers, hot, rows)
-        return rows
+        return Columns(numbers, hot, self.width)
 
     def check(self) -> None:
         require(0 < self.width <= _MOST_INPUTS, f"a model takes 1 to {_MOST_INPUTS:,} inputs")

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from redshank.features.flows import with_flow_features
 from redshank.learn.encoding import Encoder
+from redshank.learn.matching import match_columns
 from redshank.learn.scorers.scorer import Scorer, require
 from redshank.schema.errors import DataError
 
@@ -30,6 +32,8 @@ class Model:
 
     def outputs(self, frame: pl.DataFrame) -> np.ndarray:
         """The scorer's outputs for each row, computed in blocks on every core."""
+        frame = with_flow_features(frame, self.encoder.columns)
+        frame = match_columns(frame, self.encoder)
         size = min(_BLOCK_ROWS, _BLOCK_CELLS // self.encoder.width)
         if len(frame) <= size:
             return self._block_outputs(frame)
@@ -37,7 +41,7 @@ class Model:
             return np.concatenate(list(pool.map(self._block_outputs, frame.iter_slices(size))))
 
     def _block_outputs(self, block: pl.DataFrame) -> np.ndarray:
-        return self.scorer(self.encoder(block)).astype(np.float64, copy=False)
+        return self.scorer.of_columns(self.encoder.encode(block)).astype(np.float64, copy=False)
 
     def check(self) -> None:
         """Raise ValueError unless the parts fit together, and it is safe to score with them."""

@@ -19,10 +19,10 @@ class BoostedTrees(Classifier):
     n_estimators: Count = 100
     num_leaves: Several = 31
     learning_rate: Positive = 0.1
-    max_rows: Count = 500_000
+    most_rows: Count = 500_000
 
     def fit_scorer(self, training: Training) -> Scorer:
-        training = sampled(training, self.max_rows)
+        training = sampled(training, self.most_rows)
         booster = LGBMClassifier(
             n_estimators=self.n_estimators,
             num_leaves=self.num_leaves,

@@ -19,10 +19,10 @@ class RandomForest(Classifier):
     n_estimators: Count = 100
     max_depth: Count | None = None
     min_samples_leaf: Count = 1
-    max_rows: Count = 200_000
+    most_rows: Count = 200_000
 
     def fit_scorer(self, training: Training) -> Scorer:
-        training = sampled(training, self.max_rows)
+        training = sampled(training, self.most_rows)
         forest = RandomForestClassifier(
             self.n_estimators,
             max_depth=self.max_depth,

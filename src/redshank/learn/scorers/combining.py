@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from redshank.learn.columns import Columns
 from redshank.learn.scorers.scorer import Matrix, Scorer, require
 
 
@@ -20,7 +21,10 @@ class Classified(Scorer):
     likeliest_only: bool = False
 
     def __call__(self, rows: Matrix) -> NDArray[np.float64]:
-        probabilities = self.probabilities(rows).astype(np.float64, copy=False)
+        return self.of_columns(Columns.of(rows))
+
+    def of_columns(self, columns: Columns) -> NDArray[np.float64]:
+        probabilities = self.probabilities.of_columns(columns).astype(np.float64, copy=False)
         attacks = probabilities[:, 1:]
         attack = attacks.max(axis=1) if self.likeliest_only else attacks.sum(axis=1)
         return np.column_stack([attack / np.maximum(attack + probabilities[:, 0], 1e-300), probabilities])

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from redshank.learn.columns import Columns
+
 Matrix: TypeAlias = NDArray[np.float32]
 """Encoded rows: C-contiguous and finite."""
 
@@ -19,6 +21,10 @@ class Scorer(ABC):
     @abstractmethod
     def __call__(self, rows: Matrix) -> NDArray[np.floating]:
         """Outputs of shape (rows, outputs)."""
+
+    def of_columns(self, columns: Columns) -> NDArray[np.floating]:
+        """The same outputs. A scorer that reads column by column overrides this, and saves making the matrix."""
+        return self(columns.rows())
 
     @abstractmethod
     def check(self, inputs: int) -> int:

@@ -35,10 +35,25 @@ def _log1p(value: np.float32) -> np.float32:
 
 
 @kernel
+def look_up(hashes: Array, known: Array, codes: Array, first: int, hot: Array) -> None:
+    """Find each hash in the open table `known`, whose empty slots hold zero. `codes` has a code for every slot."""
+    mask = np.uint64(len(known) - 1)
+    for row in range(len(hashes)):
+        slot = hashes[row] & mask
+        while known[slot] != hashes[row] and known[slot]:
+            slot = (slot + np.uint64(1)) & mask
+        hot[row] = first + codes[slot]
+
+
+@kernel
 def lay_out(numbers: Array, hot: Array, rows: Array) -> None:
-    """Fill in zeroed `rows` from columns: the tamed `numbers`, and for each category the input that is `hot`."""
+    """Fill in `rows` from columns: the tamed `numbers`, and for each category the input that is `hot`."""
     for first in range(0, len(rows), _TILE):
         tile = rows[first : first + _TILE]
+        for row in range(len(tile)):
+            rest = tile[row, len(numbers) :]
+            for cell in range(len(rest)):
+                rest[cell] = 0
         for column in range(len(numbers)):
             values = numbers[column, first : first + _TILE]
             for row in range(len(tile)):

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
+from redshank.learn.columns import Columns
 from redshank.learn.scorers.scorer import Matrix, Scorer, require, require_array, require_indices
-from redshank.learn.scorers.trees.kernels import walking
+from redshank.learn.scorers.trees.layouts import Sweep, Walk, fastest_layout
 from redshank.native.jit import Array
 
 _MOST_OUTPUTS, _LARGEST_ANSWER = 1024, 1e12
 
 
 def _softmax(sums: Array, _trees: int) -> Array:
-    odds: Array = np.exp(sums - sums.max(axis=1, keepdims=True))
-    odds /= odds.sum(axis=1, keepdims=True)
+    # NumPy is slow along a short last axis, so this goes output by output.
+    odds: Array = np.exp(sums - reduce(np.maximum, sums.T)[:, None])
+    odds /= reduce(np.add, odds.T)[:, None].copy()
     return odds
 
 
@@ -41,10 +43,10 @@ class Trees(Scorer):
     link: str  # from the sums to the outputs
 
     def __call__(self, rows: Matrix) -> NDArray[np.float64]:
-        rows = np.ascontiguousarray(rows, np.float32)
-        sums = np.zeros((len(rows), self._outputs))
-        room = np.empty((2, walking.TILE), np.uint32)
-        walking.walk(rows, self._nodes, self.roots, self.targets, self.answers, sums, room)
+        return self.of_columns(Columns.of(rows))
+
+    def of_columns(self, columns: Columns) -> NDArray[np.float64]:
+        sums = self._layout.sums(columns, self._outputs)
         return _LINKS[self.link](sums, len(self.roots))
 
     def check(self, inputs: int) -> int:
@@ -59,7 +61,7 @@ class Trees(Scorer):
         require_indices("trees' inputs", self.inputs, nodes, inputs)
         require_indices("trees' children", self.lefts, nodes, nodes)
         require_indices("trees' leaves", self.choices, nodes, len(self.answers))
-        lefts = self.lefts[~self._is_leaf]
+        lefts = self.lefts[~self.is_leaf]
         parents = np.bincount(np.concatenate([self.roots, lefts, lefts + 1]), minlength=nodes)
         downwards = (self.lefts >= np.arange(nodes)).all()
         require(downwards and len(parents) == nodes and (parents == 1).all(), "the nodes do not form trees")
@@ -71,12 +73,9 @@ class Trees(Scorer):
         return int(self.targets.max() + self.answers.shape[1])
 
     @property
-    def _is_leaf(self) -> Array:
+    def is_leaf(self) -> Array:
         return np.equal(self.lefts, np.arange(len(self.lefts)))  # type: ignore[no-any-return]
 
     @cached_property
-    def _nodes(self) -> Array:
-        nodes = np.empty(len(self.lefts), walking.NODE)
-        nodes["input"], nodes["left"], nodes["answer"] = self.inputs, self.lefts, self.choices
-        nodes["threshold"] = np.where(self._is_leaf, np.inf, self.thresholds)
-        return nodes
+    def _layout(self) -> Walk | Sweep:
+        return fastest_layout(self)
