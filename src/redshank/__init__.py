@@ -5,10 +5,29 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from redshank.learn.model_file import load_model
-    from redshank.pipeline.api import Evidence, Incident, RedshankError, Settings, analyze, read_dns, read_flows
+    from redshank.pipeline.api import (
+        Evidence,
+        Incident,
+        RedshankError,
+        Settings,
+        analyze,
+        read_dns,
+        read_flows,
+        read_table,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["Evidence", "Incident", "RedshankError", "Settings", "analyze", "load_model", "read_dns", "read_flows"]
+__all__ = [
+    "Evidence",
+    "Incident",
+    "RedshankError",
+    "Settings",
+    "analyze",
+    "load_model",
+    "read_dns",
+    "read_flows",
+    "read_table",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from redshank.features.flows import with_flow_features
 from redshank.learn.encoding import Encoder
 from redshank.learn.matching import match_columns
 from redshank.learn.scorers.scorer import Scorer, require
@@ -32,7 +31,6 @@ class Model:
 
     def outputs(self, frame: pl.DataFrame) -> np.ndarray:
         """The scorer's outputs for each row, computed in blocks on every core."""
-        frame = with_flow_features(frame, self.encoder.columns)
         frame = match_columns(frame, self.encoder)
         size = min(_BLOCK_ROWS, _BLOCK_CELLS // self.encoder.width)
         if len(frame) <= size:

@@ -8,8 +8,8 @@ from typing import Unpack
 
 import polars as pl
 
-from redshank.pipeline.analysis import find_incidents
-from redshank.pipeline.export import collect_table
+from redshank.pipeline.analysis import ModelSource, find_incidents
+from redshank.pipeline.export import collect_table, flow_table
 from redshank.pipeline.run import Run, RunOptions, several, start_run
 from redshank.schema.errors import RedshankError
 from redshank.schema.findings import Evidence, Incident
@@ -17,28 +17,45 @@ from redshank.schema.ledger import NOT_NEEDED
 from redshank.schema.settings import Settings
 from redshank.sources.inputs import Location
 
-__all__ = ["Evidence", "Incident", "RedshankError", "Settings", "analyze", "read_dns", "read_flows"]
+__all__ = ["Evidence", "Incident", "RedshankError", "Settings", "analyze", "read_dns", "read_flows", "read_table"]
 Inputs = Location | Iterable[Location]
 
 
 def analyze(
-    *inputs: Inputs, only: str | Iterable[str] = (), leads: bool = False, **options: Unpack[RunOptions]
+    *inputs: Inputs,
+    only: str | Iterable[str] = (),
+    leads: bool = False,
+    model: ModelSource = None,
+    **options: Unpack[RunOptions],
 ) -> list[Incident]:
     """The incidents in some files or folders, most urgent first. The options are those of `redshank analyze`."""
     with _running(inputs, options) as run:
-        return find_incidents(run, several(only), leads)
+        return find_incidents(run, several(only), leads, model)
 
 
-def read_flows(*inputs: Inputs, community_id: bool = False, **options: Unpack[RunOptions]) -> pl.DataFrame:
+def read_flows(
+    *inputs: Inputs, features: str = "core", community_id: bool = False, **options: Unpack[RunOptions]
+) -> pl.DataFrame:
     """The flows of some files or folders in order of their start, with the columns of a flow file."""
     with _running(inputs, options) as run:
-        return collect_table(run, "flows", community_id).sort("start", maintain_order=True)
+        return collect_table(run, flow_table(features), community_id).sort("start", maintain_order=True)
 
 
 def read_dns(*inputs: Inputs, community_id: bool = False, **options: Unpack[RunOptions]) -> pl.DataFrame:
     """Every DNS query in some files or folders, in order of time."""
     with _running(inputs, options) as run:
         return collect_table(run, "dns", community_id).sort("time", maintain_order=True)
+
+
+def read_table(
+    *inputs: Inputs, label: str | None = None, normal: str | None = None, **options: Unpack[RunOptions]
+) -> pl.DataFrame:
+    """What `redshank train` would learn from: the features, and last the column `label` if there are labels."""
+    from redshank.pipeline.datasets import load_dataset
+
+    with _running(inputs, options) as run:
+        dataset = load_dataset(run, label, normal)
+    return dataset.features if dataset.labels is None else dataset.features.with_columns(label=dataset.labels)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """One pass over some inputs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ from redshank.schema.settings import Settings
 from redshank.schema.span import Span
 from redshank.schema.tables import CLOCKS, Batch, Table
 from redshank.sources.formats import read_inputs
-from redshank.sources.inputs import Location, find_inputs
+from redshank.sources.inputs import Input, Location, find_inputs
 from redshank.sources.reading import Reading
 
 
@@ -62,16 +62,19 @@ class Run:
 
     def batches(self, details: bool = False) -> Iterator[Batch]:
         try:
-            reading = Reading(self.settings, self.ledger, details, self._netflow, self.span)
-            for batch in read_inputs(self.inputs, reading):
-                if self.span.is_narrow:
-                    batch = {table: self._narrow(table, rows) for table, rows in batch.items()}
-                if "flows" in batch:
-                    self._count(batch["flows"])
-                yield batch
-            self.ledger.interrupted = self.stop.is_set()
+            yield from self.read(self.inputs, details)
         finally:
             self.stop.set()  # frees a thread that still waits on a pipe
+
+    def read(self, inputs: Sequence[Input], details: bool = False, lines: bool = False) -> Iterator[Batch]:
+        """Some of the inputs, merged by time."""
+        for batch in read_inputs(inputs, Reading(self.settings, self.ledger, details, self._netflow, self.span, lines)):
+            if self.span.is_narrow:
+                batch = {table: self._narrow(table, rows) for table, rows in batch.items()}
+            if "flows" in batch:
+                self._count(batch["flows"])
+            yield batch
+        self.ledger.interrupted = self.stop.is_set()
 
     def _narrow(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
         """A logged flow cannot be cut, so it is kept whole if any of it lies within the span."""

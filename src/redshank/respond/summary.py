@@ -22,7 +22,8 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
     flows = counted(ledger.flows, "flow")
     if ledger.start and ledger.end:
         flows += f", {period(ledger.start, ledger.end)} ({duration((ledger.end - ledger.start).total_seconds())})"
-    yield flows if seconds is None else f"{flows}; done in {duration(seconds)}"
+    if not ledger.tables_only:
+        yield flows if seconds is None else f"{flows}; done in {duration(seconds)}"
     if ledger.flows_outside:
         yield f"Left out {counted(ledger.flows_outside, 'flow')} outside the times asked for"
     if ledger.home:

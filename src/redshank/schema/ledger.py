@@ -1,6 +1,6 @@
 """The account of a run: what was read, what was skipped and why, and what the user should know."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -24,6 +24,7 @@ class Account:
     remarks: Counter[str] = field(default_factory=Counter)  # about records that were used all the same
     first_lines: dict[str, list[int]] = field(default_factory=dict)  # of those skipped, by reason
     warnings: list[str] = field(default_factory=list)
+    gaps: deque[Sequence[int]] | None = None  # if set, gets the number of every line that is skipped
 
     @property
     def used(self) -> int:
@@ -33,6 +34,8 @@ class Account:
         """Count lines, numbered from 1, that were read but cannot be used."""
         if len(numbers):
             self.skipped[reason] += len(numbers)
+            if self.gaps is not None:
+                self.gaps.append(numbers)
             self.first_lines[reason] = sorted([*self.first_lines.get(reason, ()), *numbers[:_LINES_KEPT]])[:_LINES_KEPT]
 
     def warn(self, text: str) -> None:
@@ -47,6 +50,7 @@ class Ledger:
     accounts: list[Account] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # files in a folder that are no kind of input
     interrupted: bool = False
+    tables_only: bool = False  # no input was read as traffic, so there are no flows to speak of
     flows: int = 0
     flows_outside: int = 0  # of the times asked for
     start: datetime | None = None

@@ -18,7 +18,7 @@ def read_inputs(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     """Refuses a file of an unknown kind at once, and inputs that gave nothing once that is clear."""
     groups: dict[Format, list[Input]] = {}
     for source in inputs:
-        if found := _recognise(source):
+        if found := recognise(source):
             groups.setdefault(found, []).append(source)
             reading.ledger.accounts.append(source.account)
         elif (source.in_folder or not source.head) and len(inputs) > 1:
@@ -35,7 +35,7 @@ def _read_groups(groups: dict[Format, list[Input]], reading: Reading) -> Iterato
     refuse_if_unread(reading.ledger.accounts)
 
 
-def _recognise(source: Input) -> Format | None:
+def recognise(source: Input) -> Format | None:
     for reader in READERS:
         candidate: Format = import_module(f"redshank.sources.{reader}").FORMAT
         if name := candidate.recognise(source.head):

@@ -46,6 +46,12 @@ class Input:
     def chunks(self) -> Iterator[bytes]:
         return self._unpacked() if self.is_file else chain([self.head], self._rest_of_pipe)
 
+    def held(self) -> "Input":
+        """Take a pipe into memory, so that it too can be read again."""
+        if not self.is_file:
+            self.head = b"".join(self.chunks())
+        return self
+
     def preview(self) -> "Input":
         """A stand-in that holds only the head, and keeps an account of its own."""
         preview = Input(STANDARD_INPUT, self.stop)

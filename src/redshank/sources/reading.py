@@ -17,6 +17,7 @@ class Reading:
     details: bool = False  # whether flows need every column of a flow file
     netflow: bool = False  # whether captures are read for the NetFlow and IPFIX datagrams in them
     span: Span = field(default_factory=Span)
+    lines: bool = False  # whether flows keep their `line`; only for one log that has a flow to a line
 
 
 @dataclass(frozen=True)

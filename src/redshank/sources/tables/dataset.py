@@ -98,7 +98,7 @@ def _read(table: Table, plan: Plan, first: Table) -> pl.DataFrame:
     numbers = [found for found, name in names.items() if name in plan.numbers]
     blocks = table.blocks(numbers, [found for found in names if found not in numbers])
     schema = {name: pl.Float64 if name in plan.numbers else pl.String for name in own} | {LINE: pl.Int64}
-    rows = pl.concat([pl.DataFrame(schema=schema), *(block.rows.rename(names) for block in blocks)], how="diagonal")
+    rows = pl.concat([pl.DataFrame(schema=schema), *(block.rename(names) for block in blocks)], how="diagonal")
     if not plan.label:
         return rows
     labels, published = tidy_labels(rows[plan.label]), table.published

@@ -12,7 +12,7 @@ from redshank.sources.inputs import Input
 from redshank.sources.tables.number_cells import parse_numbers
 from redshank.sources.tables.published import PUBLISHED, column_names, published_with
 from redshank.sources.tables.published.description import Published
-from redshank.sources.tables.table import LINE, Block, Table
+from redshank.sources.tables.table import LINE, Table
 from redshank.sources.tables.text_rows import TextRows
 from redshank.sources.text.delimited import SEPARATORS, Layout, heading_key, make_layout, require_line_feeds, top_rows
 from redshank.sources.text.numbers import Numbers
@@ -109,7 +109,7 @@ def _parquet(source: Input) -> Table:
     account.format = published.name if published else "Parquet"
     frame = frame.select(pl.nth(schema.names().index(old)).alias(new) for old, new in zip(headings, names, strict=True))
 
-    def blocks(numbers: Collection[str], texts: Collection[str]) -> Iterator[Block]:
+    def blocks(numbers: Collection[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
         is_number = {name: kind.is_numeric() for name, kind in frame.collect_schema().items()}
         wanted = frame.select(
             pl.col(name).cast(pl.Float64 if name in numbers and is_number[name] else pl.String)
@@ -119,7 +119,7 @@ def _parquet(source: Input) -> Table:
             for rows in wanted.collect_batches(chunk_size=_PARQUET_ROWS):
                 lines = pl.int_range(len(rows), eager=True).alias(LINE) + (account.read + 1)
                 account.read += len(rows)
-                yield Block(lines, parse_numbers(rows.with_columns(lines), numbers, Numbers(), account))
+                yield parse_numbers(rows.with_columns(lines), numbers, Numbers(), account)
         except pl.exceptions.PolarsError:
             raise FileError(account.name, "this Parquet file is damaged or cut off") from None
 

@@ -21,7 +21,7 @@ class Plan:
 
 
 def plan_columns(table: Table, label: str | None) -> Plan:
-    plan, published = Plan(_label_column(table, label)), table.published
+    plan, published = Plan(label_column(table, label)), table.published
     for name, heading in zip(table.names, table.headings, strict=True):
         if name == plan.label:
             continue
@@ -35,7 +35,7 @@ def plan_columns(table: Table, label: str | None) -> Plan:
     return plan
 
 
-def _label_column(table: Table, asked: str | None) -> str | None:
+def label_column(table: Table, asked: str | None) -> str | None:
     if asked is None:
         usual = (*(table.published.labels if table.published else ()), *_USUAL_LABELS)
         return next(filter(None, map(table.find, usual)), None)

@@ -7,7 +7,7 @@ import polars as pl
 
 from redshank.sources.inputs import Input
 from redshank.sources.tables.number_cells import parse_numbers
-from redshank.sources.tables.table import LINE, Block
+from redshank.sources.tables.table import LINE
 from redshank.sources.text.delimited import Layout, cut_lines, row_lines
 from redshank.sources.text.lines import LineBlock, line_blocks
 from redshank.sources.text.numbers import Numbers
@@ -20,20 +20,17 @@ class TextRows:
     names: Sequence[str]
     is_arff: bool = False
 
-    def __call__(self, numbers: Collection[str], texts: Collection[str]) -> Iterator[Block]:
-        account, expected = self.source.account, 1
+    def __call__(self, numbers: Collection[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
         places = {name: place for place, name in enumerate(self.names) if name in numbers or name in texts}
         for block in line_blocks(self.source):
-            too_long = pl.int_range(expected, block.first_line, eager=True)  # `line_blocks` has counted these
-            expected = block.first_line + block.count
-            lines, rows = self._at_once(block, places, numbers) or self._line_by_line(block, places)
-            account.read += len(lines)
+            rows = self._at_once(block, places, numbers)
+            if rows is None:
+                rows = self._line_by_line(block, places)
             if self.is_arff:
                 rows = rows.with_columns(pl.col(pl.String).str.strip_chars("'").replace("?", None))
-            rows = parse_numbers(rows, numbers, Numbers(self.layout.decimal_mark), account)
-            yield Block(too_long.append(lines).alias(LINE), rows)
+            yield parse_numbers(rows, numbers, Numbers(self.layout.decimal_mark), self.source.account)
 
-    def _at_once(self, block: LineBlock, places: dict[str, int], numbers: Collection[str]) -> Block | None:
+    def _at_once(self, block: LineBlock, places: dict[str, int], numbers: Collection[str]) -> pl.DataFrame | None:
         """None unless the result is sure to be that of `_line_by_line`."""
         layout = self.layout
         above = max(layout.first_line - block.first_line, 0)
@@ -50,8 +47,8 @@ class TextRows:
         is_blank = pl.all_horizontal(pl.all().is_null())
         if len(rows) != count or rows.select(is_blank.any()).item() or self._repeats_header(rows, places):
             return None
-        lines = pl.int_range(count, eager=True).alias(LINE) + (block.first_line + above)
-        return Block(lines, rows.with_columns(lines))
+        self.source.account.read += count
+        return rows.with_columns(pl.int_range(count, eager=True).alias(LINE) + (block.first_line + above))
 
     def _repeats_header(self, rows: pl.DataFrame, places: dict[str, int]) -> bool:
         name = self._telling(places)
@@ -63,15 +60,14 @@ class TextRows:
         """The column by which a repeated header is told."""
         return max(places, key=lambda name: len(self.layout.headings[places[name]]))
 
-    def _line_by_line(self, block: LineBlock, places: dict[str, int]) -> Block:
+    def _line_by_line(self, block: LineBlock, places: dict[str, int]) -> pl.DataFrame:
         lines = row_lines(block, self.layout)
         if self.is_arff:
             lines = lines.filter(~pl.col("text").str.contains(r"^\s*%"))
+        self.source.account.read += len(lines)
         order = dict.fromkeys([self._telling(places), *places])
         rows = cut_lines(lines, self.layout, {f"_{name}": places[name] for name in order}, False, self.source.account)
-        return Block(
-            lines["line"], rows.select(*(rows[f"_{name}"].alias(name) for name in places), rows["line"].alias(LINE))
-        )
+        return pl.DataFrame({name: rows[f"_{name}"] for name in places} | {LINE: rows["line"]})
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:

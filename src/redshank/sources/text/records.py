@@ -12,6 +12,7 @@ from redshank.sources.reading import Reading
 
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(2242, 1, 1, tzinfo=UTC)
 _LARGEST_COUNT = 1 << 50  # a petabyte, which leaves room to sum many
+_LINE: Columns = {"line": pl.Int64()}
 _ADDRESSES = ("src_ip", "dst_ip", "answer")
 _COUNTS = [f"{side}_{name}" for side in SIDES for name in ("packets", "bytes")]
 
@@ -38,7 +39,8 @@ def finish_flows(frame: pl.DataFrame, account: Account, reading: Reading, keep: 
     }
     if counts:
         faults["an impossible count"] = pl.any_horizontal(~count.is_between(0, _LARGEST_COUNT) for count in counts)
-    return _finish(frame, faults, account, {**FLOWS, **(FLOW_DETAILS if reading.details else {}), **(keep or {})})
+    further = {**(FLOW_DETAILS if reading.details else {}), **(_LINE if reading.lines else {})}
+    return _finish(frame, faults, account, {**FLOWS, **further, **(keep or {})})
 
 
 def finish_queries(frame: pl.DataFrame, account: Account, keep: Columns | None = None) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """The published data sets, one file for each family, and the one name that each of their columns goes by."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -28,6 +29,23 @@ def column_names(headings: Sequence[str]) -> list[str]:
             name = f"{stem}_{seen[stem] + 1}"
         names.append(name)
     return names
+
+
+def frame_names(headings: Sequence[str]) -> list[str]:
+    """As `column_names`. A set that has no header is told by its width, where Polars or pandas numbered the columns."""
+    if all(re.fullmatch(r"(column_)?\d+", heading) for heading in headings):
+        for published in PUBLISHED:
+            if len(published.bare_columns) == len(headings):
+                return list(published.bare_columns)
+    return column_names(headings)
+
+
+def find_column(wanted: str, names: Sequence[str], headings: Sequence[str]) -> str | None:
+    """The column with this name or heading. Failing that, letter case, spaces and punctuation are ignored."""
+    if wanted in names:
+        return wanted
+    key, spelt = heading_key(wanted), zip([*names, *headings], [*names, *names], strict=True)
+    return next((name for each, name in spelt if each == wanted or (key and heading_key(each) == key)), None)
 
 
 def _plain(heading: str) -> str:

@@ -1,0 +1,101 @@
+"""From any inputs to a table to learn from. Captures and flow logs give a row for each flow."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from redshank.features.flows import flow_features
+from redshank.pipeline.run import Run
+from redshank.pipeline.sorting import has_a_flow_to_a_line, is_traffic
+from redshank.schema.dataset import Dataset, benign_candidates
+from redshank.schema.errors import DataError, FileError
+from redshank.schema.protocols import ARP
+from redshank.schema.tables import Batch
+from redshank.schema.wording import listed
+from redshank.sources.inputs import Input
+from redshank.sources.tables.dataset import dataset_of, open_tables, origin_of
+from redshank.sources.tables.families import attack_family
+from redshank.sources.tables.labels import benign_class, commonest_first, one_spelling
+from redshank.sources.tables.log_labels import labels_by_line
+
+Classes: TypeAlias = Literal["names", "families", "binary"]
+
+
+def load_dataset(run: Run, label: str | None = None, normal: str | None = None) -> Dataset:
+    """Tables or traffic, but not both, since their columns differ. What else lies in a folder of traffic is ignored."""
+    traffic = [source for source in run.inputs if is_traffic(source)]
+    if not traffic:
+        run.ledger.tables_only = True
+        dataset = dataset_of(open_tables(run.inputs, run.ledger), label, normal)
+        run.ledger.interrupted = run.stop.is_set()
+        return dataset
+    _keep_only(run, run.inputs, traffic, f"it cannot be read together with traffic, such as {traffic[0].account.name}")
+    return _traffic_dataset(run, traffic, label, normal)
+
+
+def regroup(dataset: Dataset, classes: Classes) -> Dataset:
+    """Attacks by their names, by their KDD families, or all as one class."""
+    if classes == "names":
+        return dataset
+    if (labels := dataset.labels) is None:
+        raise DataError(f"{dataset.name}: it has no labels for --classes to group")
+    if classes == "binary":
+        names = {name: "attack" for name in labels.unique() if name != dataset.normal}
+        return replace(dataset, labels=labels.replace(names))
+    if (families := attack_family(labels)).equals(labels):
+        raise DataError(f"{dataset.name}: families are known only for the attack names of the KDD sets")
+    return replace(dataset, labels=families)
+
+
+def flows_of(batches: Iterable[Batch]) -> Iterator[pl.DataFrame]:
+    """As in a flow file, ARP is no flow."""
+    return (batch["flows"].filter(pl.col("proto").ne_missing(ARP)) for batch in batches if "flows" in batch)
+
+
+def _keep_only(run: Run, inputs: Sequence[Input], kept: Sequence[Input], cause: str) -> None:
+    for source in inputs:
+        if source not in kept:
+            if not source.in_folder:
+                raise FileError(source.account.name, cause)
+            run.ledger.ignored.append(source.account.name)
+
+
+def _traffic_dataset(run: Run, inputs: Sequence[Input], label: str | None, normal: str | None) -> Dataset:
+    found = {source: labels_by_line(source.held(), label) for source in inputs if has_a_flow_to_a_line(source)}
+    if labelled := {source: labels for source, labels in found.items() if labels is not None}:
+        _keep_only(run, inputs, list(labelled), "it has no labelled flows, and other inputs have")
+        parts = [part for source, labels in labelled.items() for part in _labelled_rows(run, source, labels)]
+    elif label is not None or normal is not None:
+        raise FileError(inputs[0].account.name, f"it has no labels in a column {label or 'label'!r}")
+    else:
+        parts = [flow_features(flows).with_columns(flows["start"]) for flows in flows_of(run.read(inputs))]
+    rows, accounts = pl.concat(parts) if parts else pl.DataFrame(), run.ledger.accounts
+    origin = origin_of(accounts, rows)
+    features = rows.drop("start", "label", strict=False)
+    left_out = {column.name: "not in this kind of input" for column in features if not column.count()}
+    name = listed([Path(account.name).name for account in accounts])
+    dataset = Dataset(name, accounts[0].format, features.drop(left_out), times=rows["start"], left_out=left_out)
+    if not labelled:
+        return dataset
+    labels = one_spelling(rows["label"]) if normal else _one_benign_class(run, one_spelling(rows["label"]))
+    return replace(dataset, labels=labels, normal=benign_class(origin, labels, normal, "Benign"))
+
+
+def _labelled_rows(run: Run, source: Input, labels: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    for flows in flows_of(run.read([source], lines=True)):
+        known = flows.join(labels, on="line", how="left", maintain_order="left")
+        source.account.skip_lines("no label", known.filter(pl.col("label").is_null())["line"].to_list())
+        known = known.drop_nulls("label")
+        yield flow_features(known).hstack(known["start", "label"])
+
+
+def _one_benign_class(run: Run, labels: pl.Series) -> pl.Series:
+    """Stratosphere's logs call `Background` the everyday traffic that nobody looked into."""
+    names = sorted(map(str, benign_candidates(commonest_first(labels))), key=lambda name: name.lower() == "background")
+    if len(names) < 2:
+        return labels
+    run.ledger.note(f"flows labelled {listed(names[1:])} count as {names[0]}; --normal keeps them apart")
+    return labels.replace(dict.fromkeys(names[1:], names[0]))

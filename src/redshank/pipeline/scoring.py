@@ -1,0 +1,113 @@
+"""From inputs to a score file, block by block: a row for each row read, in the same order."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from redshank.features.flows import FLOW_FEATURES, flow_features
+from redshank.features.kdd.stream import KDD_FEATURES, with_kdd_flows
+from redshank.learn.model import Model
+from redshank.pipeline.datasets import flows_of
+from redshank.pipeline.run import Run
+from redshank.pipeline.sorting import has_a_flow_to_a_line, is_traffic
+from redshank.respond.flow_files import table_writer
+from redshank.schema.errors import FileError
+from redshank.schema.ledger import Account
+from redshank.schema.wording import listed
+from redshank.sources.ahead import ahead
+from redshank.sources.formats import recognise, refuse_if_unread
+from redshank.sources.inputs import Input
+from redshank.sources.tables.dataset import open_tables
+from redshank.sources.tables.table import LINE, Table
+
+SCORES = pl.Schema({"score": pl.Float64, "alarm": pl.Boolean, "predicted": pl.String})
+
+
+def write_scores(model: Model, run: Run, path: Path) -> Counter[str | None]:
+    """Returns how often each class was predicted. None stands for the rows that could not be read."""
+    predicted = Counter[str | None]()
+    try:
+        with table_writer(path, SCORES) as append:
+            for scores in _score_inputs(model, run):
+                append(scores)
+                predicted.update(dict(scores["predicted"].value_counts().iter_rows()))
+            refuse_if_unread(run.ledger.accounts)
+            if not predicted:
+                raise FileError(run.inputs[0].account.name, "it has no rows")
+        run.ledger.interrupted = run.stop.is_set()
+    finally:
+        run.stop.set()  # frees a thread that still waits on a pipe
+    return predicted
+
+
+def _score_inputs(model: Model, run: Run) -> Iterator[pl.DataFrame]:
+    """Every input's columns are checked before any is scored."""
+    wanted = set(model.encoder.columns)
+    is_for_flows = wanted <= set(FLOW_FEATURES)
+    traffic = [source for source in run.inputs if (recognise(source) if is_for_flows else is_traffic(source))]
+    if traffic and (is_for_flows or wanted <= set(KDD_FEATURES)):
+        return _score_flows(model, run) if is_for_flows else _score_kdd_flows(model, run)
+    for source in traffic:
+        if source.account.format not in ("CSV", "Parquet", "Argus") and not source.in_folder:
+            raise _other_columns(source.account, [name for name in model.encoder.columns if name not in FLOW_FEATURES])
+    run.ledger.tables_only = True
+    tables = open_tables(run.inputs, run.ledger)
+    return chain.from_iterable([_lined_up(model, _table_rows(model, table), table.account) for table in tables])
+
+
+def _other_columns(account: Account, missing: Sequence[str]) -> FileError:
+    return FileError(
+        account.name, f"the model was trained on other columns; this input lacks {listed(missing, most=8)}"
+    )
+
+
+def _table_rows(model: Model, table: Table) -> Iterator[pl.DataFrame]:
+    """Each column as the type that the model expects, whatever it looks like here."""
+    found = {name: table.find(name) for name in model.encoder.columns}
+    own = {name: column for name, column in found.items() if column}
+    if len(own) < len(found):
+        raise _other_columns(table.account, [name for name in found if name not in own])
+    numbers, texts = ([own[each.name] for each in part] for part in (model.encoder.numbers, model.encoder.categories))
+    blocks = table.blocks(set(numbers), set(texts) - set(numbers))
+    return (pl.DataFrame({name: rows[column] for name, column in (own | {LINE: LINE}).items()}) for rows in blocks)
+
+
+def _score_flows(model: Model, run: Run) -> Iterator[pl.DataFrame]:
+    """Logs with a flow to a line are scored one by one. Other traffic has the rows of its flow file."""
+    if all(map(has_a_flow_to_a_line, run.inputs)):
+        for source in run.inputs:
+            yield from _lined_up(model, _log_rows(run, source), source.account)
+    else:
+        yield from (model.score(flow_features(flows)) for flows in ahead(flows_of(run.read(run.inputs))))
+
+
+def _log_rows(run: Run, source: Input) -> Iterator[pl.DataFrame]:
+    for flows in flows_of(run.read([source], lines=True)):
+        yield flow_features(flows).with_columns(flows["line"].alias(LINE))
+
+
+def _score_kdd_flows(model: Model, run: Run) -> Iterator[pl.DataFrame]:
+    run.ledger.note("the rows are those of `redshank flows --features kdd`: the flows in order of their start")
+    batches = with_kdd_flows(run.read(run.inputs, details=True), run.settings.windows.max_state_rows, run.ledger)
+    return (model.score(batch["features"]) for batch in ahead(batches) if "features" in batch)
+
+
+def _lined_up(model: Model, blocks: Iterable[pl.DataFrame], account: Account) -> Iterator[pl.DataFrame]:
+    """The scores of the rows, with nulls in the place of each line that the reader has skipped."""
+    gaps = account.gaps = deque()
+    waiting = pl.Series(LINE, [], pl.Int64)  # the reader is ahead, so some gaps belong to later blocks
+    for rows in ahead(blocks):
+        waiting = pl.concat([waiting, _drained(gaps)])
+        if len(rows):
+            is_due = waiting < rows[LINE][-1]
+            scores = model.score(rows).with_columns(rows[LINE])
+            yield pl.concat([scores, waiting.filter(is_due).to_frame()], how="diagonal").sort(LINE).drop(LINE)
+            waiting = waiting.filter(~is_due)
+    yield pl.DataFrame(schema=SCORES).clear(len(waiting) + len(_drained(gaps)))
+
+
+def _drained(gaps: deque[Sequence[int]]) -> pl.Series:
+    return pl.Series(LINE, [line for _ in range(len(gaps)) for line in gaps.popleft()], pl.Int64)
