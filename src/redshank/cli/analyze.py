@@ -22,6 +22,7 @@ _FAILED_ON_SEVERITY = 3
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit with 3 if an incident is at least this severe.")
 @click.option("--leads", is_flag=True, help="Also list evidence that is too weak to raise.")
 @options.only
+@options.model
 @options.home_net
 @options.reading
 def analyze(
@@ -32,6 +33,7 @@ def analyze(
     fail_on: Severity | None,
     leads: bool,
     only: tuple[str, ...] | None,
+    model: Path | None,
     **reading: Any,
 ) -> None:
     """Print a ranked list of explained incidents.
@@ -43,9 +45,9 @@ def analyze(
     from redshank.pipeline.analysis import find_incidents
     from redshank.respond.formats import write_incidents
 
-    with session(inputs, [output, report], **reading) as run:
+    with session(inputs, [output, report], [model], **reading) as run:
         with showing_progress(run.ledger):
-            incidents = find_incidents(run, only or (), leads)
+            incidents = find_incidents(run, only or (), leads, model)
         write_incidents(incidents, format_name, output)
         if report:
             from redshank.respond.report import write_report

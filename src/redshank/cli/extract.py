@@ -16,10 +16,16 @@ from redshank.schema.wording import counted, printable
 @click.argument("captures", metavar="CAPTURE...", nargs=-1, required=True)
 @click.option("-o", "--output", type=FILE, metavar="FILE.pcap", required=True, help="The capture to write.")
 @options.only
+@options.model
 @options.home_net
 @options.reading
 def extract(
-    incident_id: str, captures: tuple[str, ...], output: Path, only: tuple[str, ...] | None, **reading: Any
+    incident_id: str,
+    captures: tuple[str, ...],
+    output: Path,
+    only: tuple[str, ...] | None,
+    model: Path | None,
+    **reading: Any,
 ) -> None:
     """Write the packets of one incident to a capture for Wireshark.
 
@@ -31,6 +37,6 @@ def extract(
 
     if reading["netflow"]:
         raise click.UsageError("NetFlow describes packets but does not hold them, so there are none to extract")
-    with session(captures, [output], **reading) as run, showing_progress(run.ledger):
-        incident, count = extract_incident(run, incident_id, output, only or ())
+    with session(captures, [output], [model], **reading) as run, showing_progress(run.ledger):
+        incident, count = extract_incident(run, incident_id, output, only or (), model)
     print(printable(f"Wrote {counted(count, 'packet')} to {output}: {incident.title}"), file=sys.stderr)

@@ -13,7 +13,7 @@ from redshank.cli.options import FILE
 @options.inputs
 @click.option("-o", "--output", type=FILE, metavar="FILE", required=True, help="A .parquet, .csv or .jsonl file.")
 @click.option("--dns", type=FILE, metavar="FILE", help="Also write every DNS query to this file.")
-@click.option("--features", type=click.Choice(["core"]), default="core", help="The set of columns.")
+@click.option("--features", type=click.Choice(["core", "kdd"]), default="core", help="The set of columns.")
 @click.option("--community-id", is_flag=True, help="Add each flow's Community ID.")
 @options.reading
 def flows(
@@ -22,7 +22,7 @@ def flows(
     """Write the two-way flows of the inputs to a file."""
     from redshank.cli.progress import showing_progress
     from redshank.cli.session import session
-    from redshank.pipeline.export import write_tables
+    from redshank.pipeline.export import flow_table, write_tables
 
     with session(inputs, [output, dns], **reading) as run, showing_progress(run.ledger):
-        write_tables(run, {"flows": output, "dns": dns} if dns else {"flows": output}, community_id)
+        write_tables(run, {flow_table(features): output} | ({"dns": dns} if dns else {}), community_id)

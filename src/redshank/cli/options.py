@@ -22,6 +22,7 @@ home_net = click.option(
 only = click.option(
     "--only", metavar="GROUPS", multiple=True, callback=comma_separated, help="Run only these groups or detectors."
 )
+model = click.option("--model", type=FILE, metavar="FILE", help="Also apply this model, from `redshank train`.")
 
 
 def reading(command: _Command) -> _Command:

@@ -17,9 +17,14 @@ _INTERRUPTED = 130
 
 
 @contextmanager
-def session(inputs: Iterable[Location], outputs: Iterable[Path | None], **options: Unpack[RunOptions]) -> Iterator[Run]:
+def session(
+    inputs: Iterable[Location],
+    outputs: Iterable[Path | None],
+    also_read: Iterable[Path | None] = (),
+    **options: Unpack[RunOptions],
+) -> Iterator[Run]:
     run, began = start_run(inputs, **options), time.perf_counter()
-    _check_outputs(run, [path for path in outputs if path])
+    _check_outputs(run, [path for path in outputs if path], also_read)
 
     def stop(*_: object) -> None:
         run.stop.set()
@@ -33,8 +38,8 @@ def session(inputs: Iterable[Location], outputs: Iterable[Path | None], **option
         sys.exit(_INTERRUPTED)  # for a pipe, by contrast, Ctrl-C is the usual way to end
 
 
-def _check_outputs(run: Run, outputs: list[Path]) -> None:
-    taken = {source.path.resolve() for source in run.inputs if source.path}
+def _check_outputs(run: Run, outputs: list[Path], also_read: Iterable[Path | None]) -> None:
+    taken = {path.resolve() for path in (*(source.path for source in run.inputs), *also_read) if path}
     for path in outputs:
         if path.resolve() in taken:
             raise UsageError(f"{path}: this run already reads or writes that file")

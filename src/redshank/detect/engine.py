@@ -1,6 +1,6 @@
 """Runs the detectors over a stream of batches."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -20,12 +20,14 @@ from redshank.schema.tables import CLOCKS, Batch, Table
 from redshank.schema.wording import counted, listed, suggestion
 
 GROUPS: dict[str, tuple[type[Detector], ...]] = {"behaviours": BEHAVIOURS, "rules": (Signatures,)}
+MODEL_NAMES = ("model", "anomaly", "known_attack")
+"""The group that a saved model brings along, and its detectors."""
 
 
 def choose_detectors(names: Sequence[str]) -> list[type[Detector]]:
     """The detectors with these names or in these groups; all of them for no names."""
     every = [detector for group in GROUPS.values() for detector in group]
-    choices = GROUPS | {str(detector.name): (detector,) for detector in every}
+    choices = GROUPS | dict.fromkeys(MODEL_NAMES, ()) | {str(detector.name): (detector,) for detector in every}
     for name in names:
         if name not in choices:
             raise UsageError(f"there is no detector or group {name!r}{suggestion(name, choices)}")
@@ -33,7 +35,9 @@ def choose_detectors(names: Sequence[str]) -> list[type[Detector]]:
 
 
 class Engine:
-    def __init__(self, detectors: Iterable[type[Detector]], settings: Settings, ledger: Ledger) -> None:
+    def __init__(
+        self, detectors: Iterable[Callable[[Settings, Site], Detector]], settings: Settings, ledger: Ledger
+    ) -> None:
         self.site = Site(settings)
         self.directory = Directory()
         self._settings, self._ledger = settings, ledger
@@ -61,7 +65,7 @@ class Engine:
             pane = self.site.observe(with_outcomes(pane), now)
         if table == "dns":
             pane = self.site.relays.own_queries(pane)
-        if self._allowances:
+        if self._allowances and table != "features":  # those rows were counted as flows
             self._allowed += pane.select(_covered(self._allowances, pane).sum()).item()
         for detector in self._detectors:
             if detector.table == table and self._can_see(detector):

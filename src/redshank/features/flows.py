@@ -78,5 +78,5 @@ def flow_features(flows: pl.DataFrame) -> pl.DataFrame:
 def with_flow_features(frame: pl.DataFrame, wanted: Collection[str]) -> pl.DataFrame:
     """If this is a table of flows, add those of the wanted columns that follow from it."""
     lacking = [name for name in wanted if name in FLOW_FEATURES and name not in frame.schema]
-    is_flows = _MARKS <= set(frame.columns) and frame.schema["start"] == frame.schema["end"] == pl.Datetime
+    is_flows = set(frame.columns) >= _MARKS and frame.schema["start"] == frame.schema["end"] == pl.Datetime
     return frame.hstack(flow_features(frame)[lacking]) if lacking and is_flows else frame

@@ -14,6 +14,8 @@ _DEEDS: dict[Kind, str] = {
     "password_guessing": "guessed passwords in vain",
     "malformed": "sent malformed packets",
     "signature": "set off signatures",
+    "anomaly": "sent unusual traffic",
+    "known_attack": "sent traffic classed as an attack",
 }
 _SEVERE_SIGNATURE = 0.85
 _FILTER_HOSTS = 8

@@ -27,6 +27,8 @@ _WEIGHTS: dict[Kind, _Weight] = {
     "generated_domains": _Weight("control", 0.5, 0.75),
     "lateral_movement": _Weight("spread", 0.7, 0.75),
     "exfiltration": _Weight("theft", 0.7, 0.8),
+    "anomaly": _Weight("model", 0.3, 0.4),
+    "known_attack": _Weight("model", 0.45, 0.55),
     "signature": _Weight("signature", 0.5, 0.65),
 }
 _BREAK_IN = 0.8

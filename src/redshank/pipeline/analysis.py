@@ -1,23 +1,37 @@
 """From inputs to ranked incidents."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
 
-from redshank.detect.engine import Engine, choose_detectors
+from redshank.detect.detector import Detector
+from redshank.detect.engine import MODEL_NAMES, Engine, choose_detectors
 from redshank.incidents.casefile import Casefile
 from redshank.incidents.relaying import blame_clients
 from redshank.incidents.telling import build_incidents
 from redshank.pipeline.run import Run
 from redshank.schema.allowing import Allowance
+from redshank.schema.errors import UsageError
 from redshank.schema.findings import Incident
+from redshank.schema.tables import Batch
 from redshank.schema.wording import counted
 from redshank.sources.ahead import ahead
+from redshank.sources.inputs import Location
+
+if TYPE_CHECKING:
+    from redshank.learn.model import Model
+
+ModelSource: TypeAlias = "Model | Location | None"
 
 _BATCHES_AHEAD = 4  # enough for reading to go on while a pane is examined
 
 
-def find_incidents(run: Run, only: Sequence[str] = (), leads: bool = False) -> list[Incident]:
-    engine, casefile = Engine(choose_detectors(only), run.settings, run.ledger), Casefile()
-    for evidence in engine.run(ahead(run.batches(), _BATCHES_AHEAD)):
+def find_incidents(
+    run: Run, only: Sequence[str] = (), leads: bool = False, model: ModelSource = None
+) -> list[Incident]:
+    detectors, batches = _apply_model(run, only, model)
+    engine, casefile = Engine([*choose_detectors(only), *detectors], run.settings, run.ledger), Casefile()
+    for evidence in engine.run(ahead(batches, _BATCHES_AHEAD)):
         casefile.add(evidence)
     if casefile.dropped:
         run.ledger.losses["pieces of evidence, the weakest, left out"] += casefile.dropped
@@ -30,3 +44,27 @@ def find_incidents(run: Run, only: Sequence[str] = (), leads: bool = False) -> l
     if not leads and (hidden := sum(incident.is_lead for incident in incidents)):
         run.ledger.note(f"{counted(hidden, 'lead')} too weak to raise; --leads lists them")
     return engine.directory.with_names([incident for incident in incidents if leads or not incident.is_lead])
+
+
+def _apply_model(
+    run: Run, only: Sequence[str], source: ModelSource
+) -> tuple[list[Callable[..., Detector]], Iterator[Batch]]:
+    """The model's detectors, and the batches with its scores. Without a model, nothing of `learn` is imported."""
+    named = [name for name in only if name in MODEL_NAMES]
+    if source is None:
+        if named:
+            raise UsageError(f"{named[0]!r} needs a model: give one with --model")
+        return [], run.batches()
+    if only and not named:
+        raise UsageError("--only leaves out the model: add the group 'model', or drop --model")
+
+    from redshank.detect.model import Anomalies, KnownAttacks
+    from redshank.detect.model_input import FlowScorer
+    from redshank.learn.model import Model
+    from redshank.learn.model_file import load_model
+
+    model = source if isinstance(source, Model) else load_model(source)
+    scorer = FlowScorer(model, run.ledger)
+    kinds = [kind for kind in (KnownAttacks, Anomalies) if not only or {"model", kind.name} & set(only)]
+    batches = scorer.scoring(run.batches(scorer.needs_details), run.settings.windows.max_state_rows)
+    return [partial(kind, model=model) for kind in kinds], batches

@@ -14,7 +14,7 @@ import numpy as np
 from redshank.native.jit import Array
 from redshank.packets.capture import Frames, capture_format
 from redshank.packets.decoder import decode
-from redshank.pipeline.analysis import find_incidents
+from redshank.pipeline.analysis import ModelSource, find_incidents
 from redshank.pipeline.run import Run
 from redshank.respond.capture_files import write_capture
 from redshank.schema.errors import FileError, RedshankError, UsageError
@@ -28,10 +28,12 @@ from redshank.sources.pcap import read_frames
 _MARGIN = timedelta(seconds=1)
 
 
-def extract_incident(run: Run, wanted: str, path: Path, only: Sequence[str] = ()) -> tuple[Incident, int]:
+def extract_incident(
+    run: Run, wanted: str, path: Path, only: Sequence[str] = (), model: ModelSource = None
+) -> tuple[Incident, int]:
     """Write the packets of the incident or lead whose id starts with `wanted`. Returns it, and their count."""
     captures = _captures(run.inputs)
-    incidents = find_incidents(run, only, leads=True)
+    incidents = find_incidents(run, only, leads=True, model=model)
     if not run.ledger.interrupted:
         run.stop.clear()  # the end of the analysis set it
     _refuse_if_stopped(run)

@@ -111,9 +111,11 @@ CLAIMS: Columns = {
 - `route`: not a claim but its effect. `src_ip` now sends to other networks through `mac`, and no more through `rival`.
 """
 
-Table: TypeAlias = Literal["flows", "dns", "alerts", "claims"]
+Table: TypeAlias = Literal["flows", "dns", "alerts", "claims", "features"]
+"""No reader gives `features`. It is derived from `flows`, and its columns depend on the model or the feature set."""
+
 TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS, "alerts": ALERTS, "claims": CLAIMS}
-CLOCKS: Mapping[Table, str] = {"flows": "end", "dns": "time", "alerts": "time", "claims": "time"}
+CLOCKS: Mapping[Table, str] = {"flows": "end", "dns": "time", "alerts": "time", "claims": "time", "features": "end"}
 """The column by which each table is roughly in order."""
 
 Batch: TypeAlias = dict[Table, pl.DataFrame]

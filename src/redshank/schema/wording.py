@@ -26,6 +26,15 @@ def volume(amount: float, unit: str = "B") -> str:
     return f"{_rounded(amount)} T{unit}"
 
 
+def quantity(value: float, unit: str = "") -> str:
+    if unit == "s":
+        return duration(value) if value else "0 s"
+    if unit in ("B", "B/s", "bit/s"):
+        return volume(value, unit)
+    number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{number}%" if unit == "%" else f"{number} {unit}".strip()
+
+
 def listed(items: Sequence[object], total: int | None = None, most: int = 3) -> str:
     """`a, b, c and 7 more`."""
     shown = [str(item) for item in items[:most]]

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import polars as pl
 import polars.selectors as cs
@@ -10,7 +10,7 @@ import polars.selectors as cs
 from redshank.schema.addresses import ADDRESS
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import Account
-from redshank.schema.tables import DNS, FLOW_DETAILS, FLOW_FILE_VERSION, FLOWS, TIME, Batch, Columns, Table
+from redshank.schema.tables import DISPLACED, DNS, FLOW_DETAILS, FLOW_FILE_VERSION, FLOWS, TIME, Batch, Columns, Table
 from redshank.sources.inputs import Input
 from redshank.sources.merging import each_file
 from redshank.sources.reading import Format, Reading
@@ -68,14 +68,20 @@ def _columns(table: Table, reading: Reading) -> Columns:
     return {**(DNS if table == "dns" else {**FLOWS, **(FLOW_DETAILS if reading.details else {})}), _VERSION: pl.Int64()}
 
 
+def _heading(name: str, headings: Collection[str]) -> str:
+    """In a file with KDD's features, some of the usual names mean something else."""
+    is_kdd = all(heading_key(each) in headings for each in DISPLACED.values())
+    return heading_key(DISPLACED.get(name, name) if is_kdd else name)
+
+
 def _csv_rows(source: Input, layout: Layout, columns: Columns) -> Iterator[pl.DataFrame]:
     texts = cs.by_name(*(name for name, kind in columns.items() if kind == pl.String), require_all=False)
-    for rows in read_rows(source, layout, {name: [heading_key(name)] for name in columns}):
+    for rows in read_rows(source, layout, {name: [_heading(name, layout.headings)] for name in columns}):
         yield rows.with_columns(texts.str.replace(_ESCAPED_FORMULA, "$1"))
 
 
 def _json_rows(source: Input, fields: dict[str, str], columns: Columns) -> Iterator[pl.DataFrame]:
-    names = {fields.get(heading_key(name), name): name for name in columns}
+    names = {fields.get(_heading(name, fields), name): name for name in columns}
     for block in line_blocks(source):
         rows = read_json_lines(block, dict.fromkeys(names, pl.String()), source.account)
         source.account.read += len(rows)
@@ -107,7 +113,7 @@ def _parquet_rows(
 ) -> Iterator[pl.DataFrame]:
     """Numbers and times with a zone keep their type, and the rest is read as text. A row's number is its `line`."""
     account.unit = "rows"
-    scan = scan.select(**{name: fields[key] for name in columns if (key := heading_key(name)) in fields})
+    scan = scan.select(**{name: fields[key] for name in columns if (key := _heading(name, fields)) in fields})
     scan = scan.with_columns(cs.float().fill_nan(None))
     scan = scan.select(_typed(name, kind, columns[name]) for name, kind in scan.collect_schema().items())
     for rows in scan.with_row_index("line", 1).collect_batches(chunk_size=_PARQUET_ROWS, lazy=True):

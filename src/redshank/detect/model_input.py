@@ -1,0 +1,59 @@
+"""Gives a saved model the columns that it was trained on, and scores each flow."""
+
+from collections.abc import Iterable, Iterator
+
+import polars as pl
+
+from redshank.features.flows import FLOW_FEATURES, flow_features
+from redshank.features.kdd.connection import NEVER_SHOWN
+from redshank.features.kdd.stream import KDD_FEATURES, with_kdd_flows
+from redshank.learn.model import Model
+from redshank.schema.errors import RedshankError
+from redshank.schema.ledger import Ledger
+from redshank.schema.protocols import ARP
+from redshank.schema.tables import ENDPOINTS, FLOWS, Batch, conform
+from redshank.schema.wording import counted, listed
+
+_IDENTITY = ("start", "end", *ENDPOINTS, "server_name")
+
+
+class FlowScorer:
+    """Adds the table `features` to a stream: who and when, the model's columns as one `row`, and its score table."""
+
+    def __init__(self, model: Model, ledger: Ledger) -> None:
+        self._model, self._ledger, self._columns = model, ledger, model.encoder.columns
+        if foreign := [name for name in self._columns if name not in FLOW_FEATURES + KDD_FEATURES]:
+            raise RedshankError(
+                f"the model was trained on columns that traffic cannot supply: {listed(foreign, most=8)}"
+            )
+        self.needs_details = not set(self._columns) <= set(FLOW_FEATURES)
+        self._empty = list(self._columns)
+        self._flows = self._alarms = 0
+
+    def scoring(self, batches: Iterable[Batch], most_rows: int) -> Iterator[Batch]:
+        for batch in with_kdd_flows(batches, most_rows, self._ledger) if self.needs_details else batches:
+            flows = batch.get("features" if self.needs_details else "flows")
+            if "flows" in batch:
+                batch = batch | {"flows": conform(batch["flows"], FLOWS)}
+            yield batch if flows is None else batch | {"features": self._score(flows)}
+        self._close_ledger()
+
+    def _score(self, flows: pl.DataFrame) -> pl.DataFrame:
+        flows = flows.filter(pl.col("proto").ne_missing(ARP))
+        rows = flows.with_columns(flow_features(flows))[self._columns]
+        scores = self._model.score(rows)
+        self._empty = [name for name in self._empty if rows[name].null_count() == len(rows)]
+        self._flows += len(rows)
+        self._alarms += int(scores["alarm"].sum())
+        return flows[_IDENTITY].with_columns(*scores, row=rows.to_struct())
+
+    def _close_ledger(self) -> None:
+        if not self._flows:
+            return
+        share = self._alarms / self._flows
+        self._ledger.note(
+            f"the model raised an alarm on {self._alarms:,} of {counted(self._flows, 'flow')} ({share:.1%})"
+        )
+        if self._empty:
+            names = sorted(self._empty, key=lambda name: name in NEVER_SHOWN)
+            self._ledger.note(f"this input does not show {listed(names, most=6)}: the model took their usual values")
