@@ -7,6 +7,7 @@ from redshank.schema.tables import SIDES
 
 _MIN_SHARE = 0.3  # of the conversations between public addresses
 _MOST_PAIRS = 20_000
+_SAMPLE = 40_000  # flows of each pane
 
 
 class HomeNetwork:
@@ -38,7 +39,8 @@ class HomeNetwork:
     def observe(self, flows: pl.DataFrame) -> None:
         if self._given:
             return
-        flows = flows.select("src_ip", "dst_ip", "answered", "to_group").filter(~pl.col("to_group"))
+        flows = flows["src_ip", "dst_ip", "answered", "to_group"].gather_every(len(flows) // _SAMPLE + 1)
+        flows = flows.filter(~pl.col("to_group"))
         unseen = [network for network in PRIVATE if network not in self._private_seen]
         seen = flows.select(
             (network.holds(pl.col("src_ip")) | network.holds(pl.col("dst_ip"))).any().alias(str(network))

@@ -4,7 +4,7 @@ import polars as pl
 
 from redshank.schema.addresses import IPV4, NO_SINGLE_HOST, within
 from redshank.schema.protocols import ACK, ARP, FIN, ICMP, ICMPV6, PORT_RANKS, PSH, RST, SERVICE_PORT, SYN, TCP, UDP
-from redshank.schema.tables import swap_sides
+from redshank.schema.tables import SIDES, swap_sides
 
 IS_TCP, IS_UDP, IS_ARP = (pl.col("proto") == number for number in (TCP, UDP, ARP))
 IS_ICMP = (pl.col("proto") == ICMP) | (pl.col("proto") == ICMPV6)
@@ -46,13 +46,13 @@ def _packets(side: str, spoke: pl.Expr) -> pl.Expr:
     return pl.coalesce(f"{side}_packets", fewest, spoke.cast(pl.Int64), 1).alias(f"{side}_packets")
 
 
-def _payload(side: str) -> pl.Expr:
+def _payload(side: str, is_known: bool) -> pl.Expr:
     """Where the input counts only IP bytes: what is left after the usual headers."""
     packets, is_ipv6 = _packets(side, pl.lit(True)), ~IPV4.holds(pl.col("src_ip"))
     headers = packets * (pl.when(IS_TCP).then(52).otherwise(28) + 20 * is_ipv6) + 12 * IS_TCP  # a SYN has more options
     never_opened = (IS_TCP & pl.col("state").is_in(["S0", "REJ"])).fill_null(False)
     estimate = (pl.col(f"{side}_bytes") - headers).clip(lower_bound=0) * ~never_opened
-    return pl.coalesce(f"{side}_payload_bytes", estimate, 0).alias(f"{side}_data")
+    return pl.coalesce(f"{side}_payload_bytes", 0 if is_known else estimate, 0).alias(f"{side}_data")
 
 
 def with_outcomes(flows: pl.DataFrame) -> pl.DataFrame:
@@ -67,8 +67,7 @@ def with_outcomes(flows: pl.DataFrame) -> pl.DataFrame:
         _packets("src", pl.col("state") != "SHR"),
         _packets("dst", ~pl.col("state").is_in(["S0", "SH", "RSTOS0"])),
         pl.col("src_bytes", "dst_bytes").fill_null(0),
-        _payload("src"),
-        _payload("dst"),
+        *(_payload(side, is_known=not flows[f"{side}_payload_bytes"].has_nulls()) for side in SIDES),
         to_group=TO_GROUP,
     )
     backwards = flows.select(_is_lone_reply()).to_series()

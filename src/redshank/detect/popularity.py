@@ -10,6 +10,7 @@ from redshank.schema.settings import WindowSettings
 PEER = pl.when(pl.col("server_name").is_null()).then(pl.col("dst_ip").hash(3)).otherwise(pl.col("server_name").hash(4))
 """A destination is its name where the flow has one: that holds through proxies, and across a service's addresses."""
 
+_BUSY_PEERS = 5
 _BITS = pl.Series([1 << bit for bit in range(64)], dtype=pl.UInt64)
 
 
@@ -22,7 +23,7 @@ class Popularity:
     def __init__(self, settings: WindowSettings) -> None:
         clients = pl.col("clients")
         self._peers = Tally(settings, ["peer"], [clients.bitwise_or()], clients.bitwise_count_ones(), is_history=True)
-        self._clients = Tally(settings, ["src_ip"], [], is_history=True)
+        self._clients = Tally(settings, ["src_ip"], [pl.col("peers").bitwise_or()], is_history=True)
         self._everyone = 0
 
     @property
@@ -31,24 +32,28 @@ class Popularity:
         return self._everyone.bit_count()
 
     def observe(self, flows: pl.LazyFrame, now: datetime) -> None:
-        rows = flows.select("start", "end", "peer", "src_ip", clients=client_bit()).collect()
+        rows = flows.select("start", "end", "peer", "src_ip", clients=client_bit(), peers=client_bit("peer")).collect()
         self._everyone |= rows.select(pl.col("clients").bitwise_or()).item() or 0
         self._peers.add(rows, now)
-        self._clients.add(rows.group_by("src_ip").agg(pl.min("start"), pl.max("end")), now)
+        self._clients.add(rows, now)
 
     def without_popular(self, flows: pl.LazyFrame, clients: int) -> pl.LazyFrame:
         popular = self._peers.rows.filter(pl.col("clients").bitwise_count_ones() >= clients)
         return flows.filter(~(pl.col("from_home") & pl.col("peer").is_in(popular["peer"].implode())))
 
+    def _busy_clients(self) -> pl.DataFrame:
+        return self._clients.rows.filter(pl.col("peers").bitwise_count_ones() >= _BUSY_PEERS)
+
     def describe(self, findings: pl.DataFrame) -> pl.DataFrame:
-        """Add, to rows of a client and a `peer`: the peer's `clients`, when it was `first_seen`, and `client_since`."""
+        """Add, to rows of a client and a `peer`: the peer's `clients`, when it was `first_seen`, and `client_since`.
+
+        That is null for a client with few destinations, whose silence until then is no sign that it was switched off.
+        """
         known = self._peers.rows.lazy().select("peer", pl.col("clients").bitwise_count_ones(), first_seen="start")
         return (
             findings.lazy()
             .join(known, on="peer", how="left")
-            .join(self._clients.rows.lazy().select("src_ip", client_since="start"), on="src_ip", how="left")
-            .with_columns(
-                pl.col("clients").fill_null(1), pl.col("first_seen", "client_since").fill_null(pl.col("start"))
-            )
+            .join(self._busy_clients().lazy().select("src_ip", client_since="start"), on="src_ip", how="left")
+            .with_columns(pl.col("clients").fill_null(1), pl.col("first_seen").fill_null(pl.col("start")))
             .collect()
         )

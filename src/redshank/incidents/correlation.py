@@ -85,13 +85,11 @@ def _earlier_deed(items: list[Evidence], index: int, deeds: list[int], position:
 
 def _explains(other: Evidence, weak: Evidence) -> bool:
     """Every host has harmless timers and uploads, so those join a story only by a shared destination."""
+    if weak.kind == "lateral_movement" and weak.is_context:  # a single hop matters only after a break-in
+        return False
     if not set(other.targets).isdisjoint(weak.targets):
         return not other.is_context
-    return not other.is_weak and (weak.kind in _APPROACHES or weak.is_context) and not _is_single_hop(weak)
-
-
-def _is_single_hop(evidence: Evidence) -> bool:
-    return evidence.kind == "lateral_movement" and evidence.is_context
+    return not other.is_weak and (weak.kind in _APPROACHES or weak.is_context)
 
 
 def _follow_break_ins(items: list[Evidence], groups: _Groups, gap: timedelta) -> None:
@@ -111,8 +109,8 @@ def _way_in(items: list[Evidence], deed: Evidence, attacks: list[int], gap: time
     if deed.is_relayed or (deed.kind == "exfiltration" and deed.strength < _NEARLY_STRONG):  # likely a usual backup
         return None
     for index in reversed(attacks):
-        is_doubtful = deed.is_weak or items[index].is_weak
-        if items[index].entered and _is_near(deed, items[index], gap / 2 if is_doubtful else gap * _DWELL):
+        doubts = deed.is_weak + items[index].is_weak
+        if items[index].entered and doubts < 2 and _is_near(deed, items[index], gap / 2 if doubts else gap * _DWELL):
             return index
     # The input may not show a guess that worked. A host that starts to call home right after says so itself.
     recent = [index for index in attacks if _is_near(deed, items[index], _RIGHT_AFTER)]

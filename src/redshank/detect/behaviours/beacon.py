@@ -12,7 +12,6 @@ import polars as pl
 from redshank.detect.behaviours import destinations
 from redshank.detect.behaviours.destinations import CHANNEL, LEAVES_HOME
 from redshank.detect.behaviours.logins import could_be_login
-from redshank.detect.behaviours.rhythm import STEPS, follow, rhythm_evidence, rhythm_sums
 from redshank.detect.detector import (
     AT_MOST_A_LEAD,
     LEAD_RATIO,
@@ -24,6 +23,7 @@ from redshank.detect.detector import (
     summarise,
 )
 from redshank.detect.outcomes import IS_ARP, IS_TCP, IS_UDP, SECONDS, sent
+from redshank.detect.rhythm import Rhythms, rhythm_evidence
 from redshank.detect.site import Site
 from redshank.schema.addresses import address_text
 from redshank.schema.findings import Evidence, Observation
@@ -48,8 +48,12 @@ class Beacon(Detector):
     def __init__(self, settings: Settings, site: Site) -> None:
         super().__init__(settings, site)
         self._limits = settings.beacon
-        self._rhythms = self.tally(["channel"], *rhythm_sums(), worth=pl.col("steady") + pl.col("failed"))
+        self._rhythms = Rhythms(settings.windows)
         self._recent = pl.DataFrame()
+
+    @property
+    def evicted(self) -> int:
+        return self._rhythms.evicted
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         columns = ("start", "end", *ENDPOINTS, "peer", "server_name", "from_home", "answered")
@@ -57,9 +61,9 @@ class Beacon(Detector):
         flows = self.site.popularity.without_popular(check_ins, self.settings.destinations.common_clients).collect()
         if flows.is_empty():
             return None
-        events = follow(flows, self._rhythms, now)
-        suspects = self._suspects()
-        events = events.join(suspects, on="channel", how="semi", maintain_order="left").select(*flows.columns, "gap")
+        channels, events = self._rhythms.follow(flows)
+        suspects = self._suspects(channels)
+        events = events.join(suspects, on="channel", how="semi", maintain_order="left")
         if events.is_empty():
             return None
         channels = self._with_recent_events(suspects, events)
@@ -70,18 +74,18 @@ class Beacon(Detector):
             ratio=pl.max_horizontal(self._rhythm_ratio(), self._retry_ratio()), is_jittered=_IS_JITTERED, period=_PERIOD
         )
 
-    def _suspects(self) -> pl.DataFrame:
+    def _suspects(self, channels: pl.DataFrame) -> pl.DataFrame:
         failed = pl.col("failed")
         is_retrying = (failed >= pl.col("events") / 2) & (failed >= LEAD_RATIO * self._limits.retries)
         has_rhythm = rhythm_evidence() >= -math.log(self._limits.false_alarm_odds)
-        suspects = self._rhythms.rows.filter(is_retrying | has_rhythm)
-        return suspects.select("channel", "start", *STEPS, is_retrying=is_retrying, has_rhythm=has_rhythm)
+        return channels.filter(is_retrying | has_rhythm).with_columns(is_retrying=is_retrying, has_rhythm=has_rhythm)
 
     def _with_recent_events(self, suspects: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-        """The tally holds only numbers. Who and where come from the suspects' latest connections."""
-        recent = pl.concat([self._recent, events]).join(suspects, on="channel", how="semi", maintain_order="left")
+        """The table holds only numbers. Who and where come from the suspects' latest connections."""
+        recent = pl.concat([self._recent, events]).tail(self.settings.windows.max_state_rows)
         self._recent = recent.filter(pl.int_range(pl.len(), 0, -1).over("channel") <= _REMEMBERED_EVENTS)
-        active = recent.join(events, on="channel", how="semi", maintain_order="left").with_columns(count=1)
+        active = recent.join(suspects, on="channel", maintain_order="left", suffix="_of_all")
+        active = active.filter(pl.col("start") >= pl.col("start_of_all")).select(*recent.columns, count=1)
         details = *destinations.channel_facts(), pl.median("size", "gap"), chart_points(pl.col("gap").fill_null(0))
         return active.group_by("channel").agg(*summarise("count"), *details).drop("start").join(suspects, on="channel")
 

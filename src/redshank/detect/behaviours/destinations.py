@@ -42,7 +42,8 @@ def channel_facts() -> list[pl.Expr]:
 def with_signs(channels: pl.DataFrame, pane: pl.DataFrame, site: Site, limits: DestinationSettings) -> pl.DataFrame:
     """Add a true or false column for each sign."""
     is_outbound, clients = pl.col("from_home"), pl.col("clients")
-    is_new = is_outbound & (pl.col("first_seen") >= pl.col("client_since") + timedelta(hours=limits.new_hours))
+    arrival = pl.col("client_since").fill_null(pl.lit(site.start))
+    is_new = is_outbound & (pl.col("first_seen") >= arrival + timedelta(hours=limits.new_hours))
     is_web = IS_TCP & pl.col("dst_port").is_in(WEB_PORTS)
     is_odd_port = IS_ICMP | ((pl.col("dst_port") >= 1024) & ~pl.col("dst_port").is_in(_USUAL_HIGH_PORTS + PROXY_PORTS))
     is_nameless = is_outbound & is_web & _IS_ADDRESS.fill_null(site.hears_names)

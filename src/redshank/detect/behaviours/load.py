@@ -86,6 +86,8 @@ class LoadGauge:
         """The windows in which some measure exceeds its limit, by the factor `ratio`."""
         limits = self._limits
         is_talk = pl.col("answered") & ~IS_ICMP & ~IS_ARP & (~IS_TCP | (pl.col("src_data") + pl.col("dst_data") > 0))
+        victims = members["dst_ip"].unique().implode()
+        is_talk &= pl.col("dst_ip").is_in(victims) | pl.col("src_ip").is_in(victims)
         talks = pane.lazy().filter(is_talk).select("src_ip", "dst_ip", "start").collect()
         pair = pl.col("src_ip").hash() + pl.col("dst_ip").hash()
         members = members.with_columns(is_partner=pair.is_in(talks.select(pair).to_series().implode()))

@@ -24,6 +24,7 @@ from redshank.schema.wording import counted, duration
 _CHANNEL = ("src_ip", "dst_ip", "proto", "dst_port")
 _ERROR_PAGE = 700  # bytes; all that a server says to a request that never ends
 _BROWSER_CONNECTIONS = 6
+_RUSH = 30  # connections in ten seconds
 
 
 class SlowDenial(Detector):
@@ -43,11 +44,13 @@ class SlowDenial(Detector):
         is_trickle = pl.col("src_data") + pl.col("dst_data") <= limits.bytes_per_second * SECONDS
         # Connections that the server does answer may be a slow read, or TLS; but just as well a pool.
         weight = pl.when(is_starved).then(1).otherwise(limits.connections / limits.answered_connections)
-        is_pooled = ~is_starved & pl.col("from_home") & SECONDS.gt(limits.pool_seconds)
+        is_rush = ~pl.col("from_home") & (pl.len().over(*_CHANNEL, pl.col("start").dt.truncate("10s")) >= _RUSH)
+        is_pooled = ~is_starved & SECONDS.gt(limits.pool_seconds) & ~is_rush
         held = (
             pane.lazy()
             .filter(IS_TCP, "answered", SECONDS.ge(limits.held_seconds), pl.col("state").ne_missing("OTH"))
-            .filter(is_trickle, ~is_pooled, is_web | (is_starved & (pl.col("src_data") == 0)))
+            .filter(is_trickle, is_web | (is_starved & (pl.col("src_data") == 0)))
+            .filter(~is_pooled)
             .select(
                 "start",
                 "end",
