@@ -9,13 +9,23 @@ import sys
 import click
 
 from redshank import __version__
-from redshank.cli import analyze, demo, detectors, extract, flows, score, train
+from redshank.cli import analyze, demo, detectors, evaluate, extract, flows, reproduce, score, train
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.wording import printable
 
 
 @click.group(
-    commands=[analyze.analyze, extract.extract, flows.flows, train.train, score.score, detectors.detectors, demo.demo],
+    commands=[
+        analyze.analyze,
+        extract.extract,
+        flows.flows,
+        train.train,
+        score.score,
+        evaluate.evaluate,
+        reproduce.reproduce,
+        detectors.detectors,
+        demo.demo,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")

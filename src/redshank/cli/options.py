@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,6 +34,52 @@ def reading(command: _Command) -> _Command:
         click.option("--netflow", is_flag=True, help="Read captures for the NetFlow and IPFIX datagrams in them."),
         click.option("--config", type=FILE, metavar="FILE", help="A TOML file of settings."),
     )
+    return _with(options, command)
+
+
+def learning(command: _Command) -> _Command:
+    """How to label the rows and set up a detector."""
+    options = (
+        click.option(
+            "--label", metavar="COLUMN", help="The column of class names, if it has none of the usual headings."
+        ),
+        click.option("--normal", metavar="CLASS", help="The benign class, if it has none of the usual names."),
+        click.option(
+            "--classes",
+            type=click.Choice(["names", "families", "binary"]),
+            default="names",
+            help="Learn attacks by name (the default), by KDD family, or all as one class.",
+        ),
+        click.option(
+            "--false-alarm-rate", type=float, metavar="R", help="The share of benign rows that may raise an alarm."
+        ),
+        click.option(
+            "--set", "settings", metavar="KEY=VALUE", multiple=True, callback=_settings, help="A detector's setting."
+        ),
+        click.option(
+            "--seed", type=click.IntRange(0), metavar="N", default=0, help="The same seed gives the same model."
+        ),
+        click.option("--config", type=FILE, metavar="FILE", help="A TOML file of settings, for reading traffic."),
+    )
+    return _with(options, command)
+
+
+def _with(options: tuple[Callable[[_Command], _Command], ...], command: _Command) -> _Command:
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def _settings(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, object]:
+    """A value is JSON, such as 10, true or [64, 32], or else plain text."""
+    settings = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{pair!r} is not of the form KEY=VALUE")
+        try:
+            value = json.loads(text)
+        except ValueError:
+            value = text
+        settings[key.strip().replace("-", "_")] = value
+    return settings

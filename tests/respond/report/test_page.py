@@ -1,10 +1,8 @@
-import shutil
 from collections import Counter
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from redshank.respond.report import advice, write_report
 from redshank.schema.findings import KINDS, Observation
@@ -17,29 +15,12 @@ ACCOUNT = Account("day.pcap", "pcap", "packets", read=1000, skipped=Counter({"un
 LEDGER = Ledger([ACCOUNT], flows=90, start=MIDNIGHT, end=MIDNIGHT + timedelta(hours=9), notes=["no DNS names"])
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (executable := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
-
-
 @pytest.fixture
-def show(browser, tmp_path):
-    """Open a report. The page must ask for nothing else, and break none of its own policy."""
-    path, requests, complaints = tmp_path / "report.html", [], []
-
+def show(open_page):
     def open_report(*incidents, ledger=LEDGER, **options):
-        write_report(incidents, ledger, path)
-        page = browser.new_page(**options)
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.goto(path.as_uri())
-        return page
+        return open_page(lambda path: write_report(incidents, ledger, path), **options)
 
-    yield open_report
-    assert (set(requests), complaints) == ({path.as_uri()}, [])
+    return open_report
 
 
 def test_a_story_is_told_in_order_with_a_picture_for_each_step(show):

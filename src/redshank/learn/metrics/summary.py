@@ -1,5 +1,6 @@
 """Every metric of one detector, over all the splits."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -53,8 +54,13 @@ def summarise(detector: str, trials: Sequence[Trial], yardstick: Yardstick, base
         _mean_curve(rankings),
         sum(trial.train_seconds for trial in trials),
         sum(trial.score_seconds for trial in trials),
-        list(dict.fromkeys(note for trial in trials for note in trial.notes)),
+        _distinct_notes(trials),
     )
+
+
+def _distinct_notes(trials: Sequence[Trial]) -> list[str]:
+    """Of notes that differ only in their counts, the last split's stands for all."""
+    return list({re.sub(r"\b\d[\d,.]*", "", note): note for trial in trials for note in trial.notes}.values())
 
 
 def _tally(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:

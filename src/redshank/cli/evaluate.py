@@ -1,0 +1,78 @@
+"""`redshank evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from redshank.cli import options
+from redshank.cli.options import FILE, comma_separated
+from redshank.schema.errors import UsageError
+
+if TYPE_CHECKING:
+    from redshank.pipeline.datasets import Classes
+
+
+@click.command()
+@click.option("--train", metavar="INPUT", multiple=True, required=True, help="Labelled rows to train on.")
+@click.option("--test", metavar="INPUT", multiple=True, help="Labelled rows to test on; else part of --train.")
+@click.option("--folds", type=click.IntRange(2), metavar="N", help="The number of splits.")
+@click.option(
+    "--protocol",
+    type=click.Choice(("hold-out", "k-fold", "time-ordered", "unseen")),
+    help="How to split --train; unseen leaves out one attack type at a time.  [default: hold-out]",
+)
+@click.option(
+    "--detector",
+    "detectors",
+    metavar="A,B",
+    multiple=True,
+    callback=comma_separated,
+    help="What to compare.  [default: auto]",
+)
+@options.learning
+@click.option(
+    "--attack-share", type=float, metavar="R", default=0.001, show_default=True, help="A realistic share of attacks."
+)
+@click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text", show_default=True)
+@click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the results to this file.")
+@click.option("--report", type=FILE, metavar="FILE.html", help="Also write a self-contained page with ROC curves.")
+def evaluate(
+    train: tuple[str, ...],
+    test: tuple[str, ...],
+    folds: int | None,
+    protocol: str | None,
+    detectors: tuple[str, ...],
+    classes: "Classes",
+    format_name: str,
+    output: Path | None,
+    report: Path | None,
+    **rest: Any,
+) -> None:
+    """Compare detectors on labelled rows, beside two simple baselines."""
+    protocol = _protocol(protocol, folds, bool(test))
+
+    from redshank.cli.learning import read_for_learning
+    from redshank.pipeline import evaluation, experiments
+    from redshank.respond.evaluation import write_outcome
+    from redshank.respond.evaluation.report import write_report
+
+    reading = {name: rest.pop(name) for name in ("label", "normal", "config")}
+    plan = evaluation.Plan(detectors or ["auto"], **rest)
+    training = read_for_learning(train, [output, report], **reading)
+    if test:
+        experiment = experiments.across(training, read_for_learning(test, [output, report], **reading), classes)
+    else:
+        experiment = experiments.within(experiments.Labelled.of(training, classes), protocol, folds, plan.seed)
+    outcome = evaluation.evaluate(experiment, plan)
+    write_outcome(outcome, format_name, output)
+    if report:
+        write_report(outcome, report)
+
+
+def _protocol(asked: str | None, folds: int | None, has_test: bool) -> str:
+    if has_test and (folds or asked not in (None, "hold-out")):
+        raise UsageError("--test names the test rows, so it goes with neither --folds nor another --protocol")
+    if folds and asked in ("hold-out", "unseen"):
+        raise UsageError(f"--folds goes with the k-fold and time-ordered protocols, not with {asked}")
+    return asked or ("k-fold" if folds else "hold-out")

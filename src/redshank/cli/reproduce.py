@@ -1,0 +1,19 @@
+"""`redshank reproduce`."""
+
+from pathlib import Path
+
+import click
+
+from redshank.cli.options import FILE
+from redshank.lab.studies import STUDIES, load_study
+
+
+@click.command()
+@click.argument("study", type=click.Choice(STUDIES))
+@click.option("--data", type=FILE, metavar="DIR", required=True, help="The data set's folder, or one above it.")
+@click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text", show_default=True)
+def reproduce(study: str, data: Path, format_name: str) -> None:
+    """Run a published study again, and print its figures beside ours."""
+    from redshank.respond.evaluation import write_outcome
+
+    write_outcome(load_study(study).reproduce(data), format_name, None)

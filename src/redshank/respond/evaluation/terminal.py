@@ -1,0 +1,69 @@
+"""Evaluations and studies as tables for people."""
+
+from collections.abc import Iterable
+from typing import TextIO
+
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.text import Text
+
+from redshank.respond.evaluation import phrases, tables
+from redshank.respond.evaluation.phrases import Cell
+from redshank.respond.evaluation.tables import Table
+from redshank.schema.evaluation import Evaluation, Reproduction
+from redshank.schema.wording import printable
+
+_UNLIMITED = 10_000
+
+
+def print_evaluation(evaluation: Evaluation, stream: TextIO) -> None:
+    matrices = [tables.confusion(result) for result in evaluation.results if not result.baseline]
+    shown = [tables.metrics(evaluation), *tables.classes(evaluation), *matrices]
+    _print(stream, [evaluation.data, phrases.protocol(evaluation)], shown, phrases.notes(evaluation))
+
+
+def print_reproduction(reproduction: Reproduction, stream: TextIO) -> None:
+    heading = [f"{reproduction.study}: {reproduction.source}", reproduction.protocol]
+    ending = ["Where our protocol differs:", *(f"- {difference}" for difference in reproduction.differences)]
+    _print(stream, heading, tables.figures(reproduction), ending)
+
+
+def _print(stream: TextIO, heading: list[str], shown: Iterable[Table], ending: list[str]) -> None:
+    console = Console(file=stream, highlight=False, width=None if stream.isatty() else _UNLIMITED)
+    with console.capture() as capture:
+        console.print(_lines(heading))
+        for table in shown:
+            console.print(Text(f"\n{table.title}", "bold"))
+            console.print(_fitted(table, console))
+        console.print(_lines(["", *ending]))
+    stream.writelines(f"{line.rstrip()}\n" for line in capture.get().splitlines())
+
+
+def _lines(lines: list[str]) -> Text:
+    return Text("\n".join(map(printable, lines)))
+
+
+def _fitted(table: Table, console: Console) -> rich.table.Table:
+    """On a narrow terminal the intervals go beneath their figures."""
+    beside = _laid_out(table, " ")
+    fits = console.measure(beside, options=console.options.update_width(_UNLIMITED)).maximum <= console.width
+    return beside if fits else _laid_out(table, "\n")
+
+
+def _laid_out(table: Table, gap: str) -> rich.table.Table:
+    grid = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(table.headings):
+        grid.add_column(Text(printable(heading)), justify="right" if index else "left", overflow="fold")
+    widths = [max(len(cell.interval) for cell in column) for column in zip(*table.rows, strict=True)]
+    for row in table.rows:
+        grid.add_row(*(_text(cell, gap, width) for cell, width in zip(row, widths, strict=True)))
+    return grid
+
+
+def _text(cell: Cell, gap: str, width: int) -> Text:
+    """Intervals are padded to one width, so that the figures line up."""
+    if gap == "\n" or not width:
+        return Text.assemble(printable(cell.text), (gap + cell.interval if cell.interval else "", "dim"))
+    interval = f"({cell.interval})" if cell.interval else ""
+    return Text.assemble(printable(cell.text), (f" {interval:<{width + 2}}", "dim"), justify="right", no_wrap=True)
