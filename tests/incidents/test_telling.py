@@ -32,3 +32,17 @@ def test_much_evidence_is_cut_to_the_weightiest_of_each_kind():
     assert len(incident.evidence) < 20
     assert set(incident.kinds) == {"flood", "host_sweep"}
     assert len(incident.targets) == 100
+
+
+def test_guesses_that_were_all_refused_do_not_explain_what_the_target_does_next():
+    beacon = evidence("beacon", "10.0.0.9", "203.0.113.5", hour=1.2)
+    counts = [len(incidents(evidence("password_guessing", was_repelled=known), beacon)) for known in (True, False)]
+    assert counts == [2, 1]
+
+
+def test_a_single_hop_carries_a_story_on_only_from_a_captured_host():
+    break_in = evidence("password_guessing", entered=("10.0.0.9",))
+    hop = evidence("lateral_movement", "10.0.0.9", "10.0.0.5", 2, strength=0.3, is_context=True, entered=("10.0.0.5",))
+    beacon = evidence("beacon", "10.0.0.5", "203.0.113.5", hour=3)
+    assert [each.evidence for each in incidents(break_in, hop, beacon)] == [(break_in, hop, beacon)]
+    assert [each.evidence for each in incidents(hop, beacon)] == [(beacon,)]

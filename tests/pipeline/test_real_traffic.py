@@ -2,16 +2,14 @@ import json
 
 import redshank
 
-KINDS = {"port_scan", "host_sweep", "flood"}
-
 
 def test_known_attacks_are_named_and_benign_traffic_is_left_alone(data):
-    cases = [case for case in json.loads((data / "traffic/truth.json").read_text()) if ".pcap" in case["files"][0]]
+    cases = json.loads((data / "traffic/truth.json").read_text())
     missed, false = [], []
     for case in cases:
         incidents = redshank.analyze(data / "traffic" / name for name in case["files"])
         evidence = [each for incident in incidents for each in incident.evidence]
-        attacks = [attack for attack in case["attacks"] if attack["kind"] in KINDS]
+        attacks = case["attacks"]
         missed += [(case["name"], attack) for attack in attacks if not any(shows(each, attack) for each in evidence)]
         if case["benign"]:
             false += [each.title for each in incidents if set(each.kinds) - set(case.get("harmless", []))]

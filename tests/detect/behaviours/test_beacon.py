@@ -106,3 +106,10 @@ def test_a_domain_rule_covers_a_destination_that_only_dns_named(capture):
     path = capture(lookup + syns)
     assert redshank.analyze(path)[0].targets == ("198.51.100.7", "c2.example.com")
     assert redshank.analyze(path, settings=redshank.Settings(allow=(AllowRule(domain=("*.example.com",)),))) == []
+
+
+def test_hosts_that_share_a_controller_do_not_vouch_for_it_and_are_one_incident(office, incidents_in):
+    hosts = office.workstations[:4]
+    beacons = [attacks.beacon(office, host, CONTROLLER, start=7200 + 600 * n) for n, host in enumerate(hosts)]
+    [incident] = incidents_in(*beacons, background(office))
+    assert set(incident.sources) == set(hosts)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from redshank.schema.errors import FileError
 from redshank.sources.inputs import Input
 
 BLOCK_SIZE = 1 << 23
@@ -36,6 +37,8 @@ class LineBlock:
 
 def line_blocks(source: Input) -> Iterator[LineBlock]:
     """A line that is longer than a block is counted as read and skipped."""
+    if b"\r" in source.head.rstrip() and b"\n" not in source.head.rstrip():
+        raise FileError(source.account.name, "its lines end in a bare carriage return; save it with LF or CRLF")
     first_line = 1
     for data in _cut(source.chunks()):
         if data is None:
