@@ -1,5 +1,6 @@
 """The default detector: classifiers for known attacks, joined with novelty detectors for new ones."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -20,7 +21,7 @@ from redshank.learn.scorers.scorer import Scorer
 from redshank.learn.settings import Count, Several
 from redshank.schema.dataset import benign_candidates
 
-_FOLDS, _ENOUGH_HELD_OUT = 5, 5_000
+_FOLDS, _ENOUGH_FALSE_ALARMS = 5, 50
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -30,7 +31,7 @@ class Auto(Classifier):
     Labels are optional. Without any attacks among them only the novelty detectors take part, and alarms are `anomaly`.
     """
 
-    trees: Count = 24  # in each of the two forests
+    trees: Count = 24  # in the forest
     prototypes: Several = 512  # in each novelty detector
     most_rows: Count = 50_000  # benign ones, and as many attacks
     clean: bool = True  # without labelled attacks, leave likely ones out of the rows that are fitted on
@@ -72,28 +73,31 @@ class Auto(Classifier):
         if training.classes > 1:
             attacks = sampled(_distinct_attacks(training), self.most_rows, "distinct attacks were learnt from")
             training = _joined(training.only(training.codes == 0), attacks)
-        panel, held_out = self._cross_fitted(training)
+        rate = self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE
+        panel, held_out = self._cross_fitted(training, _ENOUGH_FALSE_ALARMS / min(rate, DEFAULT_FALSE_ALARM_RATE))
         surprise = fit_surprise(held_out)
         scores = np.sort(surprise(held_out)[:, 0])[: len(held_out) - int(self.contamination * len(held_out))]
-        threshold = self._threshold(scores, self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE, training)
+        threshold = self._threshold(scores, rate, training)
         scorer: Scorer = Network((panel, surprise))
         if training.classes > 1:
-            scorer = Named(scorer, supervised.namer(training, self.trees), threshold)
+            scorer = Named(scorer, supervised.namer(training), threshold)
         return scorer, threshold
 
-    def _cross_fitted(self, training: Training) -> tuple[Scorer, np.ndarray]:
+    def _cross_fitted(self, training: Training, wanted: float) -> tuple[Scorer, np.ndarray]:
         """The members, and their scores of benign rows that they were not fitted on.
 
-        A large table can spare one fold. In a small one each fold takes its turn, and then all rows are fitted on.
+        A large table can spare one fold. In a small one folds take turns until `wanted` rows are scored or none is
+        left, and then all rows are fitted on.
         """
         benign = training.random.permutation(np.flatnonzero(training.codes == 0))
         if len(benign) == 1:
             panel = self.fit_scorer(training)
             return panel, panel(training.rows[benign]).astype(np.float32)
         folds = np.array_split(benign, min(_FOLDS, len(benign)))
-        if len(folds[0]) >= _ENOUGH_HELD_OUT:
+        if len(folds[0]) >= wanted:
             return self._without(training, folds[0])
-        scores = [self._without(training._replace(notes=[]), fold)[1] for fold in folds]
+        turns = folds[: math.ceil(wanted / len(folds[0]))]
+        scores = [self._without(training._replace(notes=[]), fold)[1] for fold in turns]
         return self.fit_scorer(training), np.concatenate(scores)
 
     def _without(self, training: Training, held: np.ndarray) -> tuple[Scorer, np.ndarray]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from lightgbm import LGBMClassifier
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
@@ -17,6 +17,8 @@ from redshank.learn.scorers.scorer import Scorer
 from redshank.learn.scorers.trees import export_forest, export_lightgbm
 
 _NUMBER_SCALE, _LEAST_VARIANCE = 0.15, 0.005  # a scaled number then spreads about as far as its rank
+_NAMING_TREES = 16
+_LIFT = 1000.0  # averaged trees may not answer below 0; a fixed lift keeps the scores of different fits comparable
 
 
 def boosted(training: Training) -> Scorer:
@@ -35,7 +37,7 @@ def boosted(training: Training) -> Scorer:
     ).fit(training.rows, np.sign(training.codes), sample_weight=_weights(training.codes))
     # Probabilities would round to 0 or 1, and lose the order of the rows that the trees are sure about.
     trees = export_lightgbm(booster, 2)
-    return replace(trees, answers=len(trees.roots) * (trees.answers - trees.answers.min()), link="mean")
+    return replace(trees, answers=np.maximum(len(trees.roots) * trees.answers + _LIFT, 0), link="mean")
 
 
 def forest(training: Training, trees: int) -> Scorer:
@@ -58,10 +60,10 @@ def linear(training: Training, numbers: int) -> Scorer:
     return DenseLayer(floats(weights), floats(fitted.intercept_ - centre @ weights), "identity")
 
 
-def namer(training: Training, trees: int) -> Scorer:
+def namer(training: Training) -> Scorer:
     """Tells the attack classes apart. It never sees a benign row, so it has an opinion on every alarm."""
     attacks = training.only(training.codes > 0)
-    votes = ExtraTreesClassifier(trees, n_jobs=-1, random_state=training.seed())
+    votes = RandomForestClassifier(_NAMING_TREES, n_jobs=-1, random_state=training.seed())
     return export_forest(votes.fit(attacks.rows, attacks.codes - 1), training.classes - 1)
 
 

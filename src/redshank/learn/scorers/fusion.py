@@ -54,17 +54,27 @@ class Surprise(Scorer):
 
 @dataclass(frozen=True)
 class Named(Scorer):
-    """A score, then a share for each class. The benign class has the largest until the score passes the threshold."""
+    """A score, then a share for each class. The benign class has the largest until the score passes the threshold.
+
+    Only alarms are named. In other rows the attack classes have equal shares.
+    """
 
     score: Scorer
     attacks: Scorer  # the probability of each attack class, given that the row is an attack
     threshold: float
 
     def __call__(self, rows: Matrix) -> NDArray[np.float64]:
-        score, attacks = self.score(rows), self.attacks(rows)
-        benign = attacks.max(axis=1, keepdims=True) * np.exp(np.clip(self.threshold - score, -50, 50))
-        odds = np.column_stack([benign, attacks])
-        return np.column_stack([score, odds / np.maximum(odds.sum(axis=1, keepdims=True), 1e-300)])
+        score = self.score(rows)[:, 0]
+        alarms = score > self.threshold
+        named = self.attacks(rows[alarms])
+        classes = named.shape[1]
+        likeliest = np.full(len(rows), 1 / classes)
+        likeliest[alarms] = named.max(axis=1)
+        attack = 1 / (1 + likeliest * np.exp(np.clip(self.threshold - score, -50, 50)))
+        outputs = np.empty((len(rows), 2 + classes))
+        outputs[:, 0], outputs[:, 1], outputs[:, 2:] = score, 1 - attack, attack[:, None] / classes
+        outputs[alarms, 2:] = attack[alarms, None] * named
+        return outputs
 
     def check(self, inputs: int) -> int:
         require(self.score.check(inputs) == 1, "there is more than one score")
