@@ -1,7 +1,7 @@
 """Removes likely attacks from rows that are meant to be benign, by clustering them.
 
 A stray attack does little harm to a one-class detector. Many alike do: they pass for a kind of benign traffic. So the
-clusters to leave out are those that are both more uniform and more isolated than the others.
+clusters to leave out are those that are both more uniform and farther away than the others.
 """
 
 from typing import TYPE_CHECKING
@@ -15,35 +15,43 @@ from redshank.learn.scorers.scorer import Matrix
 if TYPE_CHECKING:
     from redshank.learn.contract import Training
 
-_FEWEST_ROWS, _SAMPLE_ROWS, _CLUSTERS = 300, 6_000, 100
-_LARGEST_GROUP = 0.07  # a kind of traffic with a greater share of the rows does not look isolated
-_CORE = 0.007  # the share of the rows, nearest to a centre, whose uniformity is measured
+_FEWEST_ROWS, _SAMPLE_ROWS, _CLUSTERS = 300, 5_000, 100
+_CLUSTERINGS = 3  # one alone may split a flood, or merge it with its neighbours
+_CORE, _GROUP, _BULK = 0.007, 0.07, 0.35  # shares of the rows, counted outwards from a centre
+_WEIGHTS = np.array([-0.4, 1.0, 0.6, -0.6])  # for the radii that hold those shares, and for the core's volume
 _MOST_REMOVED = 0.2
+_APART = 2.0
 
 
 def clean(training: "Training") -> "Training":
     """The rows outside the most suspicious clusters."""
     if len(training.rows) < _FEWEST_ROWS:
         return training
+    suspicion, apart = np.mean([_judge_clusters(training) for _ in range(_CLUSTERINGS)], axis=0)
+    removed = (suspicion > np.quantile(suspicion, 1 - _MOST_REMOVED)) & (apart > 0.5)
+    if removed.any():
+        training.notes.append(
+            f"cleaning left out {removed.sum():,} of {len(removed):,} rows, in clusters that lie apart"
+        )
+    return training.only(~removed)
+
+
+def _judge_clusters(training: "Training") -> tuple[np.ndarray, np.ndarray]:
+    """For each row, how suspicious its cluster is beside the others, and whether it lies apart from them at all."""
     sample = training.only(training.random.permutation(len(training.rows))[:_SAMPLE_ROWS])
     centres = kmeans_centres(sample, min(_CLUSTERS, len(sample.rows) // 10))
     clusters = nearest(training.rows, centres, 1)[0][:, 0]
-    isolation, variety = np.array([_surroundings(centre, sample.rows) for centre in centres]).T[:, clusters]
-    isolation = np.log(isolation + 0.05 * np.median(isolation) + 1e-6)
-    suspicion = _standardised(isolation) - 0.5 * _standardised(variety)
-    kept = suspicion <= np.quantile(suspicion, 1 - _MOST_REMOVED)
-    if removed := np.count_nonzero(~kept):
-        training.notes.append(f"cleaning left out {removed:,} of {len(kept):,} rows, in uniform or isolated clusters")
-    return training.only(kept)
+    core, group, bulk, volume = np.array([_surroundings(centre, sample.rows) for centre in centres])[clusters].T
+    usual = np.median(group) + 1e-3
+    traits = np.array([np.log(core + 0.2 * usual), np.log(group + 0.05 * usual), np.log(bulk + 0.05 * usual), volume])
+    standardised = (traits - traits.mean(axis=1, keepdims=True)) / (traits.std(axis=1, keepdims=True) + 1e-6)
+    return _WEIGHTS @ standardised, group > _APART * np.minimum(core, usual)
 
 
-def _surroundings(centre: Matrix, rows: Matrix) -> tuple[float, float]:
-    """How far one must go from the centre to leave any small group, and the log volume of its nearest rows."""
+def _surroundings(centre: Matrix, rows: Matrix) -> tuple[float, float, float, float]:
+    """The radii of the core, the group and the bulk around a centre, and the core's log volume."""
     distances = np.linalg.norm(rows - centre, axis=1)
     order = np.argsort(distances)
-    core = rows[order[: max(int(_CORE * len(rows)), 8)]]
-    return distances[order[int(_LARGEST_GROUP * len(rows))]], np.log(core.std(axis=0) + 0.02).sum()
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean()) / (values.std() or 1)  # type: ignore[no-any-return]
+    core = order[: max(int(_CORE * len(rows)), 8)]
+    group, bulk = (float(distances[order[int(share * len(rows))]]) for share in (_GROUP, _BULK))
+    return float(distances[core].mean()), group, bulk, float(np.log(rows[core].std(axis=0) + 0.02).sum())

@@ -16,8 +16,8 @@ from redshank.learn.settings import Count, Share, Units
 class KMeans(OneClass):
     """The distance to the nearest centre. A small cluster adds its own distance from the nearest large one."""
 
-    clusters: Units = 32
-    small_share: Share = 0.01
+    clusters: Units = 8
+    small_share: Share = 0.02
     max_rows: Count = 50_000
 
     def fit_scorer(self, training: Training) -> Scorer:

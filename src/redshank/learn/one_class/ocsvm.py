@@ -17,9 +17,9 @@ from redshank.learn.settings import Count, KernelGamma, Share
 class OneClassSvm(OneClass):
     """How far a row lies outside the region that holds all but a share `nu` of the training rows."""
 
-    nu: Share = 0.2
+    nu: Share = 0.5
     gamma: KernelGamma | None = None
-    max_rows: Count = 5_000
+    max_rows: Count = 4_000
 
     def fit_scorer(self, training: Training) -> Scorer:
         rows = sampled(training, self.max_rows).rows

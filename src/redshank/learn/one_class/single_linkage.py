@@ -19,8 +19,8 @@ from redshank.learn.settings import Share
 class SingleLinkage(OneClass):
     """The distance to the nearest member of a large cluster, which is the link that would join a row to it."""
 
-    linked_share: Share = 0.9  # of the links that would join all rows, the shortest are made
-    small_share: Share = 0.02
+    linked_share: Share = 0.8  # of the links that would join all rows, the shortest are made
+    small_share: Share = 0.06
     max_rows: Annotated[int, Field(ge=1, le=20_000)] = 4_000  # memory grows with its square
 
     def fit_scorer(self, training: Training) -> Scorer:
