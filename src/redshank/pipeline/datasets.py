@@ -24,12 +24,12 @@ from redshank.sources.tables.log_labels import labels_by_line
 Classes: TypeAlias = Literal["names", "families", "binary"]
 
 
-def load_dataset(run: Run, label: str | None = None, normal: str | None = None) -> Dataset:
+def load_dataset(run: Run, label: str | None = None, normal: str | None = None, like: Dataset | None = None) -> Dataset:
     """Tables or traffic, but not both, since their columns differ. What else lies in a folder of traffic is ignored."""
     traffic = [source for source in run.inputs if is_traffic(source)]
     if not traffic:
         run.ledger.tables_only = True
-        dataset = dataset_of(open_tables(run.inputs, run.ledger), label, normal)
+        dataset = dataset_of(open_tables(run.inputs, run.ledger), label, normal, like)
         run.ledger.interrupted = run.stop.is_set()
         return dataset
     _keep_only(run, run.inputs, traffic, f"it cannot be read together with traffic, such as {traffic[0].account.name}")

@@ -72,7 +72,18 @@ def _table_rows(model: Model, table: Table) -> Iterator[pl.DataFrame]:
         raise _other_columns(table.account, [name for name in found if name not in own])
     numbers, texts = ([own[each.name] for each in part] for part in (model.encoder.numbers, model.encoder.categories))
     blocks = table.blocks(set(numbers), set(texts) - set(numbers))
-    return (pl.DataFrame({name: rows[column] for name, column in (own | {LINE: LINE}).items()}) for rows in blocks)
+    named = (pl.DataFrame({name: rows[column] for name, column in (own | {LINE: LINE}).items()}) for rows in blocks)
+    keywords = [
+        each for each in model.encoder.categories if table.published and each.name in table.published.categories
+    ]
+    return (rows.with_columns(_as_trained(rows[each.name], each.values) for each in keywords) for rows in named)
+
+
+def _as_trained(words: pl.Series, known: Sequence[str]) -> pl.Series:
+    """In a published set, `TCP` is `tcp`."""
+    forms = {word.lower(): word for word in known}
+    others = {word: forms[word.lower()] for word in words.drop_nulls().unique() if word.lower() in forms}
+    return words if all(word in known for word in others) else words.replace(others)
 
 
 def _score_flows(model: Model, run: Run) -> Iterator[pl.DataFrame]:

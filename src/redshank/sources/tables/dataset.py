@@ -55,20 +55,29 @@ def open_tables(inputs: Sequence[Input], ledger: Ledger) -> list[Table]:
     return tables
 
 
-def dataset_of(tables: Sequence[Table], label: str | None, normal: str | None) -> Dataset:
+def dataset_of(tables: Sequence[Table], label: str | None, normal: str | None, like: Dataset | None = None) -> Dataset:
+    """For test rows, `like` is the training set: its features keep their kinds, whatever these rows hold."""
+    settled = like.features.schema if like else pl.Schema()
     first, plan = tables[0], plan_columns(tables[0], label)
     parts = [_read(table, plan, first) for table in tables]
-    numbers = [name for name in plan.unknown if _holds_numbers(name, tables, parts)]
+    numbers = [
+        name
+        for name in plan.unknown
+        if (settled[name].is_numeric() if name in settled else _holds_numbers(name, tables, parts))
+    ]
     rows = pl.concat(
         parse_numbers(part, numbers, table.numbers, table.account) for table, part in zip(tables, parts, strict=True)
     )
     origin = origin_of([table.account for table in tables], rows)
+    rows = rows.with_columns(one_spelling(rows[name]) for name in plan.categories)
     labels = one_spelling(rows[plan.label]) if plan.label else None
     if labels is not None:
-        normal = benign_class(origin, labels, normal, first.published and first.published.benign)
+        normal = benign_class(origin, labels, normal, first.published.benign if first.published else None)
     elif normal is not None:
         raise FileError(origin, "it has no label column for --normal to apply to; name one with --label")
-    left_out = plan.left_out | _left_out_by_content(rows.select(plan.unknown), labels, normal)
+    left_out = plan.left_out | _left_out_by_content(
+        rows.select(plan.unknown).drop(settled, strict=False), labels, normal
+    )
     features = [name for name in first.names if name != plan.label and name not in left_out]
     if not features:
         raise FileError(origin, f"none of its columns can be a feature: {listed([*map(': '.join, left_out.items())])}")

@@ -18,7 +18,7 @@ def read_numbers(cells: pl.Series, numbers: Numbers) -> tuple[pl.Series, pl.Seri
     """The values, and which cells are neither a number nor a way to say that it is missing."""
     values = cells.cast(pl.Float64, strict=False)
     if cells.dtype == pl.String and (numbers.mark != "." or values.null_count() > cells.null_count()):
-        words = cells.str.strip_chars().str.to_lowercase()
+        words = cells.str.strip_chars().str.to_lowercase().str.replace("\u2212", "-", literal=True)
         cells = words.replace(_WORDS).set(words.is_in(_MISSING).fill_null(False), None)
         hexadecimal = cells.str.extract("^0x(.+)").str.to_integer(base=16, strict=False)
         values = numbers.real(cells).fill_null(hexadecimal.cast(pl.Float64))

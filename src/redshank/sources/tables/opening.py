@@ -20,6 +20,7 @@ from redshank.sources.text.numbers import Numbers
 _ARFF_ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""")
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
 _PARQUET_ROWS = 1 << 17
+_SNIFFED, _STRAY_NULS = 4096, 4
 
 
 def open_table(source: Input) -> Table | None:
@@ -27,7 +28,7 @@ def open_table(source: Input) -> Table | None:
     source.account.unit = "rows"
     if source.head.startswith(b"PAR1"):
         return _parquet(source)
-    if b"\0" in source.head[:200]:
+    if source.head.count(b"\0", 0, _SNIFFED) > _STRAY_NULS:
         return None
     require_line_feeds(source)
     return _arff(source) or _published(source) or _any_csv(source)
@@ -99,7 +100,9 @@ def _any_csv(source: Input) -> Table | None:
 def _parquet(source: Input) -> Table:
     account = source.account
     is_plain_file = source.path and source.is_file and not source.is_compressed
-    frame = pl.scan_parquet(source.path if source.path and is_plain_file else b"".join(source.chunks()), glob=False)
+    frame = pl.scan_parquet(
+        source.path if source.path and is_plain_file else b"".join(source.held().chunks()), glob=False
+    )
     try:
         schema = frame.collect_schema()
     except pl.exceptions.PolarsError:
@@ -116,7 +119,7 @@ def _parquet(source: Input) -> Table:
             for name in (*numbers, *texts)
         )
         try:
-            for rows in wanted.collect_batches(chunk_size=_PARQUET_ROWS):
+            for rows in wanted.collect_batches(chunk_size=_PARQUET_ROWS, lazy=True):
                 lines = pl.int_range(len(rows), eager=True).alias(LINE) + (account.read + 1)
                 account.read += len(rows)
                 yield parse_numbers(rows.with_columns(lines), numbers, Numbers(), account)

@@ -4,8 +4,6 @@ import re
 
 import polars as pl
 
-from redshank.schema.dataset import benign_candidates
-
 IDENTIFIER, ROW_NUMBER, ADDRESS, TIME = "an identifier", "a row number", "an address", "a time"
 LABEL, LABEL_LIKE = "a second label", "looks like a label; name it with --label to use it as one"
 
@@ -16,16 +14,22 @@ _BY_NAME = {
     ADDRESS: rf"(.* )?(ipv?[46]?|addr|address|mac)|{_SIDE}(ip|addr|mac)|src|dst|id (orig|resp) h",
     "the client's port, picked at random": r"(l4 )?(src|source|orig|client|s) ?port|id orig p",
     TIME: r"(.* )?(time ?stamp|date ?time|date|epoch|ts)|((start|end|first|last|event|frame|[sl]) ?)?time"
-    r"|start|end|(first|last) ?seen|flow (start|end) \w*seconds|(created|updated) at",
+    r"|start|end|when|(first|last) ?seen|flow (start|end) \w*seconds|(created|updated) at",
 }
 _LABEL_NAME = re.compile(
-    r"(.* )?(label|labels|class)|label .*|(is )?(attack|malicious|malware|anomaly|anomalous|intrusion|benign|normal)"
-    r"|(attack|threat|class) ?(cat|category|type|name|family|map|flag)|attempted category|ground ?truth|target|y"
+    r"(.* )?(label|labels)|((?!port).* )?class|label .*"
+    r"|(is )?(attack|malicious|malware|anomaly|anomalous|intrusion|benign|normal)"
+    r"|(attack|threat|class) ?(cat|category|type|name|family|map|flag)|attempted category|ground ?truth|is bad"
+)
+_WEAK_LABEL_NAME = re.compile(r"y|target|outcome|result|verdict|(sub ?)?category")  # only with few values
+_COUNT_NAME = re.compile(r"\b(n|num|count|cnt|per|unique|distinct|same|len|length)\b")
+_CLASS_CELL = (
+    r"(?i)^((non|not?)?[ _-]?(attack|malicious)|(normal|benign)([ _-]?traffic)?|legit(imate)?|anomal\w+|bad)\.?$"
 )
 _ADDRESS_CELL = r"(?i)^((\d{1,3}\.){3}\d{1,3}([:/]\d+)?|([0-9a-f]{0,4}:){2,7}[0-9a-f.]*|([0-9a-f]{2}-){5}[0-9a-f]{2})$"
 _TIME_CELL = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?:\d\d:\d\d([.,]\d+)?$)|\d \d\d?:\d\d"
 _EPOCH_SECONDS = (8e8, 2.2e9)  # 1995 to 2039
-_SAMPLE, _FEWEST_ROWS, _MOST_CLASSES = 2000, 20, 100
+_SAMPLE, _FEWEST_ROWS, _FEW_CLASSES, _MOST_CLASSES = 2000, 20, 20, 100
 
 
 def _words(name: str) -> str:
@@ -37,7 +41,8 @@ def is_label_name(name: str) -> bool:
 
 
 def reason_by_name(name: str) -> str | None:
-    words = _words(name)
+    if _COUNT_NAME.search(words := _words(name)) and not re.fullmatch(_BY_NAME[ROW_NUMBER], words):
+        return None  # a count of addresses is no address
     return next((reason for reason, pattern in _BY_NAME.items() if re.fullmatch(pattern, words)), None)
 
 
@@ -45,6 +50,8 @@ def reason_by_content(column: pl.Series) -> str | None:
     values = column.drop_nulls()
     if values.is_empty():
         return "empty"
+    if _WEAK_LABEL_NAME.fullmatch(_words(column.name)) and values.n_unique() <= min(_FEW_CLASSES, len(values) / 2):
+        return LABEL_LIKE
     return _text_reason(values) if values.dtype == pl.String else _number_reason(values)
 
 
@@ -66,8 +73,7 @@ def _text_reason(values: pl.Series) -> str | None:
     distinct = values.unique()
     if len(values) >= _FEWEST_ROWS and len(distinct) > 0.9 * len(values):
         return IDENTIFIER
-    names = benign_candidates(distinct.head(_MOST_CLASSES))
-    return LABEL_LIKE if any(re.search("(?i)normal|benign|legit|attack|malic", str(name)) for name in names) else None
+    return LABEL_LIKE if len(distinct) <= _MOST_CLASSES and distinct.str.contains(_CLASS_CELL).any() else None
 
 
 def _number_reason(values: pl.Series) -> str | None:

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from redshank.schema.ledger import NOT_NEEDED
 from redshank.sources.inputs import Input
 from redshank.sources.tables.number_cells import parse_numbers
 from redshank.sources.tables.table import LINE
 from redshank.sources.text.delimited import Layout, cut_lines, row_lines
 from redshank.sources.text.lines import LineBlock, line_blocks
 from redshank.sources.text.numbers import Numbers
+from redshank.sources.text.records import skip_rows
+
+_TOTAL = r'(?i)^"?(grand )?(totals?|sum)"?([,;|\t]|$)'
+_FEW_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -43,9 +48,10 @@ class TextRows:
             rows = pl.read_csv(data, has_header=False, separator=layout.separator, quote_char=None, schema=schema)
         except pl.exceptions.PolarsError:
             return None
+        has_total = rows.dtypes[0] == pl.String and rows.to_series().str.contains(_TOTAL).any()
         rows = rows.select(rows[name] if name in numbers else _trimmed(rows[name]) for name in places)
         is_blank = pl.all_horizontal(pl.all().is_null())
-        if len(rows) != count or rows.select(is_blank.any()).item() or self._repeats_header(rows, places):
+        if len(rows) != count or has_total or rows.select(is_blank.any()).item() or self._repeats_header(rows, places):
             return None
         self.source.account.read += count
         return rows.with_columns(pl.int_range(count, eager=True).alias(LINE) + (block.first_line + above))
@@ -65,8 +71,12 @@ class TextRows:
         if self.is_arff:
             lines = lines.filter(~pl.col("text").str.contains(r"^\s*%"))
         self.source.account.read += len(lines)
+        is_total = pl.col("text").str.contains(_TOTAL) & pl.col("text").str.contains(r"[,;|\t]([,;|\t]|$)")
+        lines = skip_rows(lines, {NOT_NEEDED + "a row of totals": is_total}, self.source.account)
         order = dict.fromkeys([self._telling(places), *places])
         rows = cut_lines(lines, self.layout, {f"_{name}": places[name] for name in order}, False, self.source.account)
+        is_blank = pl.all_horizontal(pl.exclude("line").is_null()) & (len(places) > _FEW_COLUMNS)  # a title, say
+        rows = skip_rows(rows, {"no values": is_blank}, self.source.account)
         return pl.DataFrame({name: rows[f"_{name}"] for name in places} | {LINE: rows["line"]})
 
 

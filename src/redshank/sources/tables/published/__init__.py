@@ -8,7 +8,7 @@ from redshank.sources.tables.published import cic, kdd, netflow, unsw
 from redshank.sources.tables.published.description import Published
 from redshank.sources.text.delimited import heading_key
 
-PUBLISHED = (kdd.NSL_KDD, kdd.KDD_CUP, unsw.UNSW_NB15, cic.CIC_FLOW_METER, netflow.NF_SETS)
+PUBLISHED = (kdd.KDD_FLOWS, kdd.NSL_KDD, kdd.KDD_CUP, unsw.UNSW_NB15, cic.CIC_FLOW_METER, netflow.NF_SETS)
 
 
 def published_with(headings: Sequence[str]) -> Published | None:

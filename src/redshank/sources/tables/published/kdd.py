@@ -3,7 +3,10 @@
 import re
 from dataclasses import replace
 
+from redshank.schema.tables import DISPLACED, FLOW_DETAILS, FLOWS
 from redshank.sources.tables.published.description import Published
+from redshank.sources.tables.roles import reason_by_name
+from redshank.sources.text.delimited import heading_key
 
 # fmt: off
 FEATURES = (
@@ -16,7 +19,7 @@ FEATURES = (
     "dst_host_srv_serror_rate", "dst_host_rerror_rate", "dst_host_srv_rerror_rate",
 )
 # fmt: on
-_ROW_START = re.compile(r"(?i)[\d.,]+ (tcp|udp|icmp) \S+ (SF|S[0-3H]|REJ|RST\w+|OTH)")
+_ROW_START = re.compile(r"(?i)[\d.,]+ (tcp|udp|icmp) \S* (SF|S[0-3H]|REJ|RST\w+|OTH)")
 
 
 def _is_row(cells: list[str], *widths: int) -> bool:
@@ -45,3 +48,16 @@ NSL_KDD = replace(
     bare_columns=(*FEATURES, "label", "difficulty"),
     is_bare_row=lambda cells: _is_row(cells, 43),
 )
+KDD_FLOWS = replace(
+    KDD_CUP,
+    name="flows with KDD features",
+    is_header=lambda keys: KDD_CUP.is_header(keys) and set(map(heading_key, DISPLACED.values())) <= keys,
+    left_out={
+        name: "not a KDD feature"
+        for name in (*FLOWS, *FLOW_DETAILS, *DISPLACED.values(), "community_id", "format_version")
+        if name not in FEATURES and not reason_by_name(name)
+    },
+    is_bare_row=lambda cells: False,
+    bare_columns=(),
+)
+"""What `redshank flows --features kdd` writes."""
