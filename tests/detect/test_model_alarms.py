@@ -67,8 +67,9 @@ def test_parallel_connections_are_one_trial(model):
     assert evidence_of(model, [flow | {"dst_port": 80} for flow in burst(30, every=0.01)]) == []
 
 
-def test_an_odd_host_within_the_sites_budget_is_a_lead(model):
-    [evidence] = evidence_of(model, quiet(3000, every=2, src_ip="10.0.0.9") + burst(20, every=300))
+@pytest.mark.parametrize("count", [20, 40])
+def test_an_odd_host_near_the_sites_budget_is_a_lead(model, count):
+    [evidence] = evidence_of(model, quiet(3000, every=2, src_ip="10.0.0.9") + burst(count, every=6000 / count))
     assert evidence.is_weak
     assert "budget" in evidence.summary
 

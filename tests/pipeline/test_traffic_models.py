@@ -12,6 +12,7 @@ from redshank.features.kdd.stream import KDD_FEATURES
 from redshank.lab.simulator import Office, Simulation, attacks, everyday, office_day
 from redshank.learn.model_file import save_model
 from redshank.learn.registry import make_detector
+from redshank.sources.tables import read_dataset
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,11 @@ def test_a_kdd_file_reads_back_as_the_same_flows(days, cli, tmp_path, suffix):
     columns = ["start", "src_ip", "src_bytes", "dst_bytes", "src_payload_bytes", "service", "state"]
     read, expected = (redshank.read_flows(each)[columns] for each in (path, days / "quiet"))
     assert_frame_equal(read, expected, check_row_order=False)
+
+
+def test_a_kdd_file_trains_on_the_kdd_features_alone(days, cli, tmp_path):
+    cli("flows", days / "training", "--features", "kdd", "--community-id", "-o", tmp_path / "flows.csv")
+    assert read_dataset([tmp_path / "flows.csv"]).features.columns == list(KDD_FEATURES)
 
 
 def test_an_empty_capture_has_the_kdd_columns(days, capture):

@@ -5,7 +5,7 @@ below zero, so a long quiet past does not hide a burst. Flows to one port of one
 retries and parallel downloads, are not independent, and count as one trial together.
 
 The rate is a promise about all flows, and one odd but honest host may use up all of it. So alarms that the whole
-site's budget covers are at most a lead.
+site's budget could explain are at most a lead.
 """
 
 import math
@@ -49,6 +49,7 @@ class _Alarms(Detector):
     def __init__(self, settings: Settings, site: Site, model: Model) -> None:
         super().__init__(settings, site)
         self._model, self._limits, self._rate = model, settings.model, false_alarm_rate(model)
+        self._surprise = -math.log(self._limits.false_alarm_odds)
         self._slices = self.tally(("src_ip", "slice"), pl.sum("flows", "alarms", "trials", "hits"))
         sums = pl.sum("alarms"), pl.min("src_port"), pl.first("row")
         self._contacts = self.tally((*_CONTACT, "slice", "predicted"), *sums)
@@ -69,7 +70,7 @@ class _Alarms(Detector):
             .group_by("src_ip", "episode")
             .agg(*summarise("alarms"), *_classes_and_rows())
             .join(_totals(episodes), on=("src_ip", "episode"))
-            .with_columns(is_within_budget=pl.col("alarms") <= self._rate * pl.col("site_flows"))
+            .with_columns(is_within_budget=self._is_within_budget())
             .with_columns(ratio=pl.col("ratio").clip(upper_bound=pl.when("is_within_budget").then(AT_MOST_A_LEAD)))
         )
 
@@ -80,7 +81,7 @@ class _Alarms(Detector):
         hostile = (1 + honest) / 2
         gain, loss = math.log(hostile / honest), math.log((1 - hostile) / (1 - honest))
         walk = (gain * pl.col("hits") + loss * (pl.col("trials") - pl.col("hits"))).cum_sum()
-        height = (walk - walk.cum_min().clip(upper_bound=0)) / -math.log(self._limits.false_alarm_odds)
+        height = (walk - walk.cum_min().clip(upper_bound=0)) / self._surprise
         ratio, episode = pl.col("ratio"), ("src_ip", "episode")
         return (
             slices.sort("src_ip", "slice")
@@ -90,11 +91,16 @@ class _Alarms(Detector):
             .filter((pl.int_range(pl.len()) <= ratio.arg_max()).over(episode), ratio.max().over(episode) >= LEAD_RATIO)
         )
 
+    def _is_within_budget(self) -> pl.Expr:
+        """By Chernoff's bound on the tail of the whole site's false alarms in the same minutes."""
+        seen, expected = pl.col("alarms"), self._rate * pl.col("site_flows")
+        return (seen <= expected) | (seen * (seen / expected).log() - (seen - expected) < self._surprise)
+
     def explain(self, finding: Finding) -> Evidence:
         alarms, flows = finding["alarms"], finding["flows"]
         causes = drivers(self._model, pl.DataFrame(finding["rows"], infer_schema_length=None))
         because = f". Driven by {listed(list(map(driver_phrase, causes)))}" if causes else ""
-        doubt = ". The whole site's budget of false alarms covers them" if finding["is_within_budget"] else ""
+        doubt = ". The whole site's budget of false alarms could explain them" if finding["is_within_budget"] else ""
         return self.evidence(
             finding,
             action=f"sent {self.describe(finding)} to {hosts_phrase(finding)}",
