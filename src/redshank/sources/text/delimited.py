@@ -94,6 +94,8 @@ def read_rows(
 
 
 def require_line_feeds(source: Input) -> None:
+    if b"\r" in source.head.rstrip() and b"\n" not in source.head.rstrip():
+        raise FileError(source.account.name, "its lines end in a bare carriage return; save it with LF or CRLF")
 
 
 def row_lines(block: LineBlock, layout: Layout) -> pl.DataFrame:
