@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 
 from tests.support.experiments import three_attacks
@@ -20,6 +21,18 @@ def test_json_is_one_strict_document_and_warnings_go_to_standard_error(cli, tabl
     assert results["decision-tree"]["accuracy"]["value"] == 1
     assert results["majority"]["precision"] == {"value": None, "low": None, "high": None}
     assert "1,000 of 1,000 test rows (100.0%) are shared" in done.stderr
+
+
+def test_the_training_rows_alone_decide_what_is_a_feature(cli, table):
+    """In the test file `a` happens to repeat the label. In both files `marker` does."""
+    rows = pl.read_csv(table).with_columns(marker=(pl.col("label") != "normal") * 7)
+    rows.write_csv(table)
+    test = rows.filter(pl.col("label").is_in(["normal", "smurf"])).with_columns(a=5.5 + 20 * (pl.col("a") > 9))
+    test.write_csv(other := table.with_name("test.csv"))
+    done = cli("evaluate", "--train", table, "--test", other, "--detector", "decision-tree", "--format", "json")
+    document = json.loads(done.stdout)
+    assert document["results"][0]["metrics"]["accuracy"]["value"] == 1
+    assert document["warnings"] == ["the column 'marker' alone gives the label away, and was left out"]
 
 
 def test_the_default_detector_is_shown_in_tables_and_on_a_page(cli, table, tmp_path):

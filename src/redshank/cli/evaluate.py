@@ -61,7 +61,8 @@ def evaluate(
     plan = evaluation.Plan(detectors or ["auto"], **rest)
     training = read_for_learning(train, [output, report], **reading)
     if test:
-        experiment = experiments.across(training, read_for_learning(test, [output, report], **reading), classes)
+        testing = read_for_learning(test, [output, report], **reading, like=training)
+        experiment = experiments.across(training, testing, classes)
     else:
         experiment = experiments.within(experiments.Labelled.of(training, classes), protocol, folds, plan.seed)
     outcome = evaluation.evaluate(experiment, plan)

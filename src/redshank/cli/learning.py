@@ -18,9 +18,10 @@ def read_for_learning(
     normal: str | None,
     config: Path | None,
     classes: Classes = "names",
+    like: Dataset | None = None,
 ) -> Dataset:
     with session(inputs, outputs, config=config) as run, showing_progress(run.ledger):
-        dataset = regroup(load_dataset(run, label, normal), classes)
+        dataset = regroup(load_dataset(run, label, normal, like), classes)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)  # nothing is written yet, and a fit cannot be cut short
     print(*dataset_lines(dataset), sep="\n", file=sys.stderr)

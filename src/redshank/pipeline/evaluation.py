@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -17,11 +18,14 @@ from redshank.learn.protocols import Split
 from redshank.learn.registry import make_detector
 from redshank.pipeline.experiments import Experiment, Labelled
 from redshank.pipeline.training import configure, train_model
+from redshank.schema.dataset import Dataset
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.evaluation import Evaluation
 from redshank.schema.wording import counted
 from redshank.sources.tables.families import attack_family
+from redshank.sources.tables.roles import LABEL, is_label_name
 
+_Baseline: TypeAlias = Callable[[pl.DataFrame, np.ndarray], Majority | OneRule]
 _log = logging.getLogger(__name__)
 _UNNAMED = (
     "for class accuracy, recall and cost, an alarm with no class counts as the attack that the detector finds "
@@ -61,7 +65,10 @@ def evaluate(experiment: Experiment, plan: Plan) -> Evaluation:
         summarise(detector, [_try_detector(detector, plan, table, split) for split in splits], yardstick)
         for detector in dict.fromkeys(plan.detectors)
     ]
-    baselines = {"majority": lambda _, codes: Majority(codes), "one-rule": partial(best_rule, random=random)}
+    baselines: dict[str, _Baseline] = {
+        "majority": lambda _, codes: Majority(codes),
+        "one-rule": partial(best_rule, random=random),
+    }
     for name, fit in baselines.items():
         results.append(summarise(name, [_try_baseline(fit, table, each) for each in splits], yardstick, baseline=True))
     sizes = split_sizes(table.dataset.features, splits)
@@ -77,8 +84,14 @@ def evaluate(experiment: Experiment, plan: Plan) -> Evaluation:
         costs=costs.description,
         splits=sizes,
         results=results,
-        warnings=[*experiment.warnings, *shared_row_warnings(sizes), *giveaways],
+        warnings=[*experiment.warnings, *shared_row_warnings(sizes), *giveaways, *_label_copies(table.dataset)],
     )
+
+
+def _label_copies(dataset: Dataset) -> list[str]:
+    """An exact copy never reaches the features. Under an innocent name it still deserves a word."""
+    names = (name for name, reason in dataset.left_out.items() if reason == LABEL and not is_label_name(name))
+    return [f"the column {name!r} alone gives the label away, and was left out" for name in names]
 
 
 def _try_detector(detector: str, plan: Plan, table: Labelled, split: Split) -> Trial:
@@ -107,7 +120,7 @@ def _best_guess(outputs: np.ndarray, codes: np.ndarray, trained_on: np.ndarray) 
     return np.asarray(np.bincount(attacks).argmax() if len(attacks) else codes[-1])
 
 
-def _try_baseline(fit: Callable[..., Majority | OneRule], table: Labelled, split: Split) -> Trial:
+def _try_baseline(fit: _Baseline, table: Labelled, split: Split) -> Trial:
     training, tested = table.dataset.features[split.train], table.dataset.features[split.test]
     began = time.perf_counter()
     rule = fit(training, table.codes[split.train])

@@ -13,7 +13,6 @@ from redshank.pipeline.datasets import Classes, regroup
 from redshank.schema.dataset import Dataset
 from redshank.schema.errors import FileError
 from redshank.schema.wording import listed
-from redshank.sources.tables.labels import commonest_first
 
 _MOST_CLASSES = 256
 _DEFAULT_FOLDS = 5
@@ -21,7 +20,7 @@ _DEFAULT_FOLDS = 5
 
 @dataclass(frozen=True)
 class Labelled:
-    """A data set with its classes numbered: the benign one is 0, and the commonest attack is 1."""
+    """A data set with its classes numbered: the benign one is 0, and the attacks follow by name."""
 
     dataset: Dataset
     classes: list[str]
@@ -30,7 +29,7 @@ class Labelled:
     @classmethod
     def of(cls, dataset: Dataset, grouping: Classes = "names") -> "Labelled":
         labels, normal = _labels(regroup(dataset, grouping))
-        classes = list(dict.fromkeys([normal, *commonest_first(labels)]))
+        classes = [normal, *sorted(set(labels.unique()) - {normal})]
         if len(classes) > _MOST_CLASSES:
             raise FileError(dataset.name, f"its labels hold {len(classes):,} classes; try --classes binary")
         codes = labels.cast(pl.Enum(classes)).to_physical().cast(pl.Int64).to_numpy()
@@ -74,7 +73,10 @@ def across(train: Dataset, test: Dataset, grouping: Classes = "names") -> Experi
     train_labels = pl.repeat(normal, size, eager=True) if train.labels is None else train.labels
     labels = pl.concat([train_labels.cast(pl.String), test_labels.replace(test_normal, normal)])
     features = pl.concat([train.features, _like(train, test)])
-    table = Labelled.of(Dataset(f"{train.name}, then {test.name}", train.format, features, labels, normal), grouping)
+    name = f"{train.name}, then {test.name}"
+    table = Labelled.of(
+        replace(train, name=name, features=features, labels=labels, normal=normal, times=None), grouping
+    )
     return Experiment(table, "hold-out", [Split.testing("the test input", np.arange(len(features)) >= size)])
 
 

@@ -43,11 +43,17 @@ def _by_class(evaluation: Evaluation, title: str, measure: str) -> Table:
     return Table(title, ["", "rows", *(each.detector for each in results)], rows)
 
 
+def predicted_classes(result: Result) -> list[str]:
+    """The columns of the confusion matrix that are not empty."""
+    rows = result.confusion.values()
+    return [name for name in next(iter(rows)) if any(row[name] for row in rows)]
+
+
 def confusion(result: Result) -> Table:
     """The matrix, or where that is too wide to read, its largest mistakes."""
-    columns = list(next(iter(result.confusion.values())))
+    columns = predicted_classes(result)
     if len(columns) <= _WIDEST_MATRIX:
-        rows = [[Cell(true), *(Cell(f"{n:,}") for n in row.values())] for true, row in result.confusion.items()]
+        rows = [[Cell(true), *(Cell(f"{row[name]:,}") for name in columns)] for true, row in result.confusion.items()]
         return Table(f"Confusion matrix of {result.detector}", ["true \\ predicted", *columns], rows)
     cells = [(n, true, name) for true, row in result.confusion.items() for name, n in row.items() if n and name != true]
     rows = [[Cell(true), Cell(name), Cell(f"{n:,}")] for n, true, name in sorted(cells, reverse=True)[:_MOST_MISTAKES]]
