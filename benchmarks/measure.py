@@ -21,6 +21,7 @@ class Command:
     output: str = STDOUT  # a pattern for the files there that hold its result
     environment: Mapping[str, str] = field(default_factory=dict)
     warm_up: bool = False  # run once untimed, to fill caches that outlast a run
+    times_itself: bool = False  # prints the seconds that count, because setting up takes longer than they do
 
     @property
     def installed(self) -> bool:
@@ -69,6 +70,8 @@ def _run(command: Command, scratch: Path) -> tuple[float, int]:
             raise CommandError(f"exit status {status}: {last_words}")
         if not any(path.stat().st_size for path in folder.glob(command.output)):
             raise CommandError(f"wrote nothing to {command.output}")
+        if command.times_itself:
+            seconds = float((folder / STDOUT).read_text())
         return seconds, int((folder / "peak").read_text()) * 1024
 
 

@@ -1,4 +1,4 @@
-from . import captures, logs, netflow, startup
+from . import captures, logs, models, netflow, startup
 
 SUITES = {
     "startup": startup.comparisons,
@@ -6,4 +6,5 @@ SUITES = {
     "whole": captures.whole_packets,
     "logs": logs.comparisons,
     "netflow": netflow.comparisons,
+    "models": models.comparisons,
 }

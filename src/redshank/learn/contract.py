@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE, conformal_threshold
-from redshank.learn.cleaning import clean
+from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE, conformal_threshold, default_rate
+from redshank.learn.cleaning import clean, rescaled
 from redshank.learn.encoding import Encoder
 from redshank.learn.model import Model, as_frame
 from redshank.learn.registry import name_of
@@ -25,6 +25,7 @@ from redshank.schema.errors import DataError
 from redshank.schema.wording import listed
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _ENOUGH_ALARMS = 0.3, 30_000, 30
+_FEWEST_THREADED_ROWS = 5_000
 
 
 class Training(NamedTuple):
@@ -38,6 +39,11 @@ class Training(NamedTuple):
 
     def only(self, chosen: np.ndarray) -> "Training":
         return self._replace(rows=self.rows[chosen], codes=self.codes[chosen])
+
+    @property
+    def threads(self) -> int:
+        """On a small table, threads cost more than they save."""
+        return pl.thread_pool_size() if len(self.rows) >= _FEWEST_THREADED_ROWS else 1
 
     def seed(self) -> int:
         return int(self.random.integers(1 << 31))
@@ -68,7 +74,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         frame, notes = self._frame(X, reset=True), list[str]()
         classes, codes = self._classes(y, frame, notes)
         frame = self._selected(frame, codes, notes)
-        encoder = Encoder.fit(frame, frame.filter(pl.Series(codes == 0)))
+        encoder = self._encoder(frame, frame.filter(pl.Series(codes == 0)))
         training = Training(encoder(frame), codes, len(classes), np.random.default_rng(self.random_state), notes)
         self._about: dict[str, Any] = {
             "detector": name_of(type(self)),
@@ -81,6 +87,9 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         self._ordered_classes = classes
         self.model_ = Model(encoder, scorer, tuple(map(str, classes)), threshold, self._about | {"notes": notes})
         return self
+
+    def _encoder(self, frame: pl.DataFrame, benign: pl.DataFrame) -> Encoder:
+        return Encoder.fit(frame, benign)
 
     def _frame(self, table: Any, reset: bool) -> pl.DataFrame:
         if not hasattr(table, "columns"):
@@ -180,15 +189,19 @@ class OneClass(OutlierMixin, Learner):  # type: ignore[misc]
     """Learns what is benign. Given labels, it trains on the benign rows. As usual, `predict` gives -1 for an alarm."""
 
     clean: bool = True  # leave likely attacks out of the rows that the detector is fitted on
-    contamination: Annotated[float, Field(ge=0, lt=0.5)] = 0.0  # the share of "benign" rows known to be attacks
+    hidden_attacks: Annotated[float, Field(ge=0, lt=0.5)] = 0.0  # the share of "benign" rows known to be attacks
+
+    def _encoder(self, frame: pl.DataFrame, benign: pl.DataFrame) -> Encoder:
+        encoder = super()._encoder(frame, benign)
+        return rescaled(encoder, benign, np.random.default_rng(self.random_state)) if self.clean else encoder
 
     def _calibrated(self, training: Training) -> tuple[Scorer, float]:
-        rate = self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE
+        benign = training.only(training.codes == 0)
         # The held-out rows are not cleaned: that would also remove the rare benign rows that cause false alarms.
-        fitted, held = _split(training.only(training.codes == 0), rate)
+        fitted, held = _split(benign, self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE)
         scorer = self.fit_scorer(clean(fitted) if self.clean else fitted)
-        scores = np.sort(scorer(held)[:, 0])
-        threshold = self._threshold(scores[: len(scores) - int(self.contamination * len(scores))], rate, training)
+        scores = np.sort(scorer(held)[:, 0])[: len(held) - int(self.hidden_attacks * len(held))]
+        threshold = self._threshold(scores, self.false_alarm_rate or default_rate(len(scores)), training)
         self.offset_ = -threshold
         return scorer, threshold
 

@@ -47,6 +47,7 @@ _SCORERS: tuple[type[Scorer], ...] = (
     WithRanks,
 )
 _PARTS: dict[str, type] = {part.__name__: part for part in (Model, Encoder, Number, Category, *_SCORERS)}
+_HINTS = {part: get_type_hints(part) for part in _PARTS.values()}
 _MANIFEST, _LARGEST_MANIFEST, _DEEPEST = "manifest.json", 1 << 22, 32
 
 
@@ -146,7 +147,7 @@ def _unpack_part(described: dict[str, Any], kind: type, name: str, reader: Array
     if part is None:
         raise ValueError(f"{name!r} is of a kind that this release does not know, {described.get('part')!r}")
     require(issubclass(part, kind), f"{name!r} has the wrong type")
-    hints, given = get_type_hints(part), described.keys() - {"part"}
+    hints, given = _HINTS[part], described.keys() - {"part"}
     require(given <= {field.name for field in fields(part)}, f"{name!r} has a field that this release does not know")
     values = {key: _unpack(described[key], hints[key], key, reader) for key in sorted(given)}
     try:

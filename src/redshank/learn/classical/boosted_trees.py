@@ -19,10 +19,10 @@ class BoostedTrees(Classifier):
     n_estimators: Count = 100
     num_leaves: Several = 31
     learning_rate: Positive = 0.1
-    most_rows: Count = 500_000
+    max_rows: Count = 500_000
 
     def fit_scorer(self, training: Training) -> Scorer:
-        training = sampled(training, self.most_rows)
+        training = sampled(training, self.max_rows)
         booster = LGBMClassifier(
             n_estimators=self.n_estimators,
             num_leaves=self.num_leaves,
@@ -31,6 +31,7 @@ class BoostedTrees(Classifier):
             reg_lambda=1.0,  # without it, the leaves of a rare class overshoot and training diverges
             deterministic=True,
             force_col_wise=True,
+            n_jobs=training.threads,
             random_state=training.seed(),
             verbose=-1,
         )

@@ -18,10 +18,10 @@ class DecisionTree(Classifier):
 
     max_depth: Count | None = None
     min_samples_leaf: Count = 1
-    most_rows: Count = 500_000
+    max_rows: Count = 500_000
 
     def fit_scorer(self, training: Training) -> Scorer:
-        training = sampled(training, self.most_rows)
+        training = sampled(training, self.max_rows)
         tree = DecisionTreeClassifier(
             criterion="entropy",
             max_depth=self.max_depth,

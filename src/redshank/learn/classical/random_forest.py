@@ -19,15 +19,15 @@ class RandomForest(Classifier):
     n_estimators: Count = 100
     max_depth: Count | None = None
     min_samples_leaf: Count = 1
-    most_rows: Count = 200_000
+    max_rows: Count = 200_000
 
     def fit_scorer(self, training: Training) -> Scorer:
-        training = sampled(training, self.most_rows)
+        training = sampled(training, self.max_rows)
         forest = RandomForestClassifier(
             self.n_estimators,
             max_depth=self.max_depth,
             min_samples_leaf=self.min_samples_leaf,
-            n_jobs=-1,
+            n_jobs=training.threads,
             random_state=training.seed(),
         )
         return Classified(export_forest(forest.fit(training.rows, training.codes), training.classes))

@@ -33,9 +33,9 @@ class Auto(Classifier):
 
     trees: Count = 24  # in the forest
     prototypes: Several = 512  # in each novelty detector
-    most_rows: Count = 50_000  # benign ones, and as many attacks
+    max_rows: Count = 50_000  # benign ones, and as many attacks
     clean: bool = True  # without labelled attacks, leave likely ones out of the rows that are fitted on
-    contamination: Annotated[float, Field(ge=0, lt=0.5)] = 0.0  # the share of "benign" rows known to be attacks
+    hidden_attacks: Annotated[float, Field(ge=0, lt=0.5)] = 0.0  # the share of "benign" rows known to be attacks
 
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
         if y is not None and not self._all_benign(y):
@@ -50,7 +50,7 @@ class Auto(Classifier):
 
     def fit_scorer(self, training: Training) -> Scorer:
         """One output for each member."""
-        benign = sampled(training.only(training.codes == 0), self.most_rows, "benign traffic was learnt from")
+        benign = sampled(training.only(training.codes == 0), self.max_rows, "benign traffic was learnt from")
         if self.clean and training.classes == 1:
             benign = clean(benign)
         ranks = novelty.fit_ranks(benign.rows)
@@ -71,12 +71,12 @@ class Auto(Classifier):
 
     def _calibrated(self, training: Training) -> tuple[Scorer, float]:
         if training.classes > 1:
-            attacks = sampled(_distinct_attacks(training), self.most_rows, "distinct attacks were learnt from")
+            attacks = sampled(_distinct_attacks(training), self.max_rows, "distinct attacks were learnt from")
             training = _joined(training.only(training.codes == 0), attacks)
         rate = self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE
         panel, held_out = self._cross_fitted(training, _ENOUGH_FALSE_ALARMS / min(rate, DEFAULT_FALSE_ALARM_RATE))
         surprise = fit_surprise(held_out)
-        scores = np.sort(surprise(held_out)[:, 0])[: len(held_out) - int(self.contamination * len(held_out))]
+        scores = np.sort(surprise(held_out)[:, 0])[: len(held_out) - int(self.hidden_attacks * len(held_out))]
         threshold = self._threshold(scores, rate, training)
         scorer: Scorer = Network((panel, surprise))
         if training.classes > 1:

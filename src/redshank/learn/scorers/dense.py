@@ -13,7 +13,7 @@ _LARGEST_SUM = 1e12  # so that no depth of layers can overflow
 
 
 def _softmax(sums: np.ndarray) -> np.ndarray:
-    powers = np.exp(sums - sums.max(axis=1, keepdims=True), dtype=np.float64)
+    powers = np.exp(sums - sums.max(axis=1, keepdims=True))
     return powers / powers.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
 
@@ -42,7 +42,8 @@ class DenseLayer(Scorer):
         return cls(floats(weights), floats(bias), "softmax")
 
     def __call__(self, rows: Matrix) -> np.ndarray:
-        sums = in_blocks(lambda block: block @ self.weights + self.bias, rows)
+        weights = self.weights.astype(np.float64)  # the rounding of 32 bits would grow from layer to layer
+        sums = in_blocks(lambda block: block @ weights + self.bias, rows)
         return _ACTIVATIONS[self.activation](np.clip(sums, -_LARGEST_SUM, _LARGEST_SUM, out=sums))
 
     def check(self, inputs: int) -> int:

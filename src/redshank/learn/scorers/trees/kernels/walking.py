@@ -26,7 +26,7 @@ def walk(rows: Array, nodes: Array, teams: Array, targets: Array, answers: Array
 
 @inlined
 def _leaves(row: Array, nodes: Array, roots: Array) -> tuple[int, ...]:
-    """A leaf leads to itself and any other node onwards, so all have arrived once the sum of the places stands still."""
+    """A leaf leads to itself and any other node onwards, so all have arrived once their sum stands still."""
     a, b, c, d, e, f, g, h = roots[0], roots[1], roots[2], roots[3], roots[4], roots[5], roots[6], roots[7]
     while True:
         before = a + b + c + d + e + f + g + h
