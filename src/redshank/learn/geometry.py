@@ -1,23 +1,18 @@
 """Centres and kernel widths, for the methods that work with distances."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from sklearn.cluster import KMeans
 
 from redshank.learn.scorers.products import floats
 from redshank.learn.scorers.scorer import Matrix
 
-if TYPE_CHECKING:
-    from redshank.learn.contract import Training
 
-
-def kmeans_centres(training: "Training", clusters: int) -> Matrix:
+def kmeans_centres(rows: Matrix, clusters: int, random: np.random.Generator) -> Matrix:
     """Fewer than asked for where fewer rows differ."""
-    distinct, repeats = np.unique(training.rows, axis=0, return_counts=True)
+    distinct, repeats = np.unique(rows, axis=0, return_counts=True)
     if len(distinct) <= clusters:
         return distinct
-    means = KMeans(clusters, n_init=1, max_iter=30, random_state=training.seed())
+    means = KMeans(clusters, n_init=1, max_iter=30, random_state=int(random.integers(1 << 31)))
     return floats(means.fit(distinct.astype(np.float64), sample_weight=repeats).cluster_centers_)
 
 

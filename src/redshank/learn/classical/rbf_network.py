@@ -25,9 +25,8 @@ class RbfNetwork(Classifier):
     def fit_scorer(self, training: Training) -> Scorer:
         sample = sampled(training, self.max_rows)
         quotas = np.bincount(sample.codes[stratified(sample.codes, self.units, sample.random)]).tolist()
-        centres = np.vstack(
-            [kmeans_centres(sample.only(sample.codes == code), quota) for code, quota in enumerate(quotas) if quota]
-        )
+        classes = ((sample.rows[sample.codes == code], quota) for code, quota in enumerate(quotas) if quota)
+        centres = np.vstack([kmeans_centres(rows, quota, sample.random) for rows, quota in classes])
         gamma = kernel_gamma(sample.rows) if self.gamma is None else float(self.gamma)
         units = KernelMachine(centres, gamma, floats(np.eye(len(centres))), floats(np.zeros(len(centres))))
         return with_output_layer(units, sample)

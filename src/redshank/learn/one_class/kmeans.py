@@ -14,15 +14,19 @@ from redshank.learn.settings import Count, Share, Units
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class KMeans(OneClass):
-    """The distance to the nearest centre. A small cluster adds its own distance from the nearest large one."""
+    """The distance to the nearest centre, plus a penalty if that centre's cluster is small.
 
-    clusters: Units = 8
-    small_share: Share = 0.02
+    The penalty is the mean distance to the clusters that it takes to make up `small_share` of the rows.
+    """
+
+    clusters: Units = 32
+    small_share: Share = 0.1
     max_rows: Count = 50_000
 
     def fit_scorer(self, training: Training) -> Scorer:
         sample = sampled(training, self.max_rows)
-        centres = kmeans_centres(sample, min(self.clusters, max(len(sample.rows) // 10, 1)))
-        sizes = np.bincount(nearest(sample.rows, centres, 1)[0][:, 0], minlength=len(centres))
-        large = sizes >= min(self.small_share * len(sample.rows), sizes.max())
-        return NeighbourDistance(centres, 1, nearest(centres, centres[large], 1)[1][:, 0].astype(np.float32))
+        centres = kmeans_centres(sample.rows, min(self.clusters, max(len(sample.rows) // 10, 1)), sample.random)
+        shares = np.bincount(nearest(sample.rows, centres, 1)[0][:, 0], minlength=len(centres)) / len(sample.rows)
+        others, distances = nearest(centres, centres, len(centres))
+        taken = np.diff(np.minimum(shares[others].cumsum(axis=1) / self.small_share, 1), prepend=0)
+        return NeighbourDistance(centres, 1, (taken * distances).sum(axis=1).astype(np.float32))
