@@ -10,7 +10,7 @@ from redshank.learn.scorers.products import floats
 from redshank.learn.scorers.scorer import Matrix, Scorer
 from redshank.learn.scorers.views import Projection, WithRanks
 
-_QUANTILES, _AXES, _ROWS_PER_PROTOTYPE = 128, 31, 3
+_QUANTILES, _AXES, _ROWS_PER_PROTOTYPE = 128, 23, 3
 _LEAST_VARIANCE = 0.0025  # in ranks: no direction is magnified more than 20 times
 _LEAST_RADIUS = 1e-3
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from lightgbm import LGBMClassifier
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
@@ -63,7 +63,7 @@ def linear(training: Training, numbers: int) -> Scorer:
 def namer(training: Training) -> Scorer:
     """Tells the attack classes apart. It never sees a benign row, so it has an opinion on every alarm."""
     attacks = training.only(training.codes > 0)
-    votes = RandomForestClassifier(_NAMING_TREES, n_jobs=-1, random_state=training.seed())
+    votes = ExtraTreesClassifier(_NAMING_TREES, n_jobs=-1, random_state=training.seed())
     return export_forest(votes.fit(attacks.rows, attacks.codes - 1), training.classes - 1)
 
 
