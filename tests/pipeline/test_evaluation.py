@@ -7,7 +7,7 @@ import pytest
 from redshank.pipeline import evaluation
 from redshank.pipeline.evaluation import Plan, evaluate
 from redshank.pipeline.experiments import Labelled, across, within
-from redshank.schema.errors import FileError, UsageError
+from redshank.schema.errors import DataError, FileError, UsageError
 from tests.support.experiments import three_attacks
 
 TREE = Plan(["decision-tree"])
@@ -76,3 +76,10 @@ def test_tables_that_cannot_be_compared_are_refused():
         across(dataset, replace(dataset, features=dataset.features.drop("a")))
     with pytest.raises(FileError, match="no labels to test against"):
         Labelled.of(replace(dataset, labels=None, normal=None))
+
+
+def test_a_split_without_attacks_to_learn_from_is_named():
+    dataset = three_attacks()
+    attacks_last = replace(dataset, times=(dataset.labels != "normal").cast(pl.Int64))
+    with pytest.raises(DataError, match=r"training rows of made up \(period 1\): it has only one class"):
+        evaluate(within(Labelled.of(attacks_last), "time-ordered"), TREE)

@@ -21,7 +21,7 @@ from redshank.pipeline.training import configure, train_model
 from redshank.schema.dataset import Dataset
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.evaluation import Evaluation
-from redshank.schema.wording import counted
+from redshank.schema.wording import counted, printable
 from redshank.sources.tables.families import attack_family
 from redshank.sources.tables.roles import LABEL, is_label_name
 
@@ -95,8 +95,8 @@ def _label_copies(dataset: Dataset) -> list[str]:
 
 
 def _try_detector(detector: str, plan: Plan, table: Labelled, split: Split) -> Trial:
-    _log.info("Training %s on %s", detector, counted(len(split.train), "row"))
-    training, tested = table.rows(split.train), table.dataset.features[split.test]
+    _log.info("Training %s on %s (%s)", detector, counted(len(split.train), "row"), printable(split.name))
+    training, tested = table.training(split), table.dataset.features[split.test]
     began = time.perf_counter()
     model = train_model(training, detector, plan.false_alarm_rate, plan.settings_of(detector), plan.seed)
     trained = time.perf_counter()

@@ -35,10 +35,10 @@ class Labelled:
         codes = labels.cast(pl.Enum(classes)).to_physical().cast(pl.Int64).to_numpy()
         return cls(replace(dataset, labels=labels), classes, codes)
 
-    def rows(self, chosen: np.ndarray) -> Dataset:
-        """Benign rows alone are handed over as a table without labels."""
-        part = subset(self.dataset, chosen)
-        return part if self.codes[chosen].any() else replace(part, labels=None, normal=None)
+    def training(self, split: Split) -> Dataset:
+        return replace(
+            subset(self.dataset, split.train), name=f"the training rows of {self.dataset.name} ({split.name})"
+        )
 
 
 class Experiment(NamedTuple):
@@ -77,7 +77,7 @@ def across(train: Dataset, test: Dataset, grouping: Classes = "names") -> Experi
     table = Labelled.of(
         replace(train, name=name, features=features, labels=labels, normal=normal, times=None), grouping
     )
-    return Experiment(table, "hold-out", [Split.testing("the test input", np.arange(len(features)) >= size)])
+    return Experiment(table, "hold-out", [Split.testing("hold-out", np.arange(len(features)) >= size)])
 
 
 def subset(dataset: Dataset, rows: np.ndarray) -> Dataset:

@@ -1,6 +1,6 @@
 """The contest of 1999, which was scored by the mean cost of a test row."""
 
-from redshank.lab.studies.study import KDD_10_PERCENT, KDD_99, NAMING_RULE, Part, Study, distinct
+from redshank.lab.studies.study import FORESTS, KDD_10_PERCENT, KDD_99, NAMING_RULE, Part, Study, distinct
 from redshank.pipeline.evaluation import Plan, evaluate
 from redshank.pipeline.experiments import across
 from redshank.schema.dataset import Dataset
@@ -21,6 +21,7 @@ STUDY = Study(
     differences=(
         "The winner's cost stands beside auto, our default. All keep their defaults, and none sees the costs.",
         "We train on the distinct rows of the 10% file; entrants could also use the full training file.",
+        FORESTS,
         NAMING_RULE,
     ),
     files=(KDD_10_PERCENT, "corrected"),

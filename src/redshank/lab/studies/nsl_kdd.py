@@ -1,6 +1,6 @@
 """NSL-KDD's standard split, whose test file holds attack types that training lacks."""
 
-from redshank.lab.studies.study import NAMING_RULE, Part, Study
+from redshank.lab.studies.study import FORESTS, NAMING_RULE, Part, Study
 from redshank.pipeline.evaluation import Plan, evaluate
 from redshank.pipeline.experiments import across
 from redshank.schema.dataset import Dataset
@@ -24,6 +24,7 @@ STUDY = Study(
     differences=(
         "The published figures are those of a recurrent network. They stand beside auto, our default.",
         "Each detector is fitted once, on the five classes, and any alarm counts as an attack in the first table.",
+        FORESTS,
         NAMING_RULE,
         "Papers put a few test-only attack names in different families. Ours follow the scoring of KDD Cup 99.",
     ),

@@ -14,6 +14,10 @@ from redshank.sources.tables import read_dataset
 
 KDD_99 = "KDD Cup 1999 from https://kdd.ics.uci.edu/databases/kddcup99/"
 KDD_10_PERCENT = "kddcup.data_10_percent"
+FORESTS = (
+    "The forests are scikit-learn's, at its default size, behind our encoding. The isolation forest trains on benign "
+    "rows, with a threshold for 1% false alarms."
+)
 NAMING_RULE = (
     "An alarm with no known class counts as the family that the detector's own classifier finds likeliest, or for a "
     "one-class detector as the commonest family of the training rows. The test labels play no part in that."

@@ -72,7 +72,8 @@ def dataset_of(tables: Sequence[Table], label: str | None, normal: str | None, l
     rows = rows.with_columns(one_spelling(rows[name]) for name in plan.categories)
     labels = one_spelling(rows[plan.label]) if plan.label else None
     if labels is not None:
-        normal = benign_class(origin, labels, normal, first.published.benign if first.published else None)
+        usual = first.published.benign if first.published else like.normal if like else None
+        normal = benign_class(origin, labels, normal, usual)
     elif normal is not None:
         raise FileError(origin, "it has no label column for --normal to apply to; name one with --label")
     left_out = plan.left_out | _left_out_by_content(
