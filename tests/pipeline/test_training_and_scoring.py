@@ -130,6 +130,8 @@ def test_a_model_from_one_log_scores_any_traffic(tmp_path, predictions):
     assert model.score(redshank.read_flows(log))["predicted"].to_list() == expected[::-1]
     redshank.read_flows(log).with_columns(label=pl.Series(expected[::-1])).write_parquet(tmp_path / "flows")
     assert predictions(tree(tmp_path / "flows"), log) == expected
+    redshank.read_table(tmp_path / "flows").write_parquet(tmp_path / "features")
+    assert predictions(model, tmp_path / "features") == expected[::-1]
 
 
 def test_tables_and_traffic_do_not_mix(kdd, tmp_path):

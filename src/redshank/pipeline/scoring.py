@@ -18,7 +18,7 @@ from redshank.schema.errors import FileError
 from redshank.schema.ledger import Account
 from redshank.schema.wording import listed
 from redshank.sources.ahead import ahead
-from redshank.sources.formats import recognise, refuse_if_unread
+from redshank.sources.formats import refuse_if_unread
 from redshank.sources.inputs import Input
 from redshank.sources.tables.dataset import open_tables
 from redshank.sources.tables.table import LINE, Table
@@ -47,7 +47,7 @@ def _score_inputs(model: Model, run: Run) -> Iterator[pl.DataFrame]:
     """Every input's columns are checked before any is scored."""
     wanted = set(model.encoder.columns)
     is_for_flows = wanted <= set(FLOW_FEATURES)
-    traffic = [source for source in run.inputs if (recognise(source) if is_for_flows else is_traffic(source))]
+    traffic = [source for source in run.inputs if is_traffic(source, is_for_flows)]
     if traffic and (is_for_flows or wanted <= set(KDD_FEATURES)):
         return _score_flows(model, run) if is_for_flows else _score_kdd_flows(model, run)
     for source in traffic:

@@ -70,7 +70,7 @@ def test_attack_families():
         ("cic-ids2017/multiclass_sample_9971.csv.gz", (9971, 77), "Web Attack - XSS", 100),
         ("cse-cic-ids2018/mlids_validation_snakecase.csv.gz", (180, 77), "Infiltration", 10),
         ("dapt2020/enp0s3-monday-pvt.pcap_Flow.csv.gz", (3404, 77), "Normal", 3404),
-        ("netflow/NF-BoT-IoT-v2_sample.csv.gz", (15_168, 39), "not a class", 0),
+        ("netflow/NF-BoT-IoT-v2_sample.csv.gz", (15_168, 39), "Benign", 1285),
     ],
 )
 def test_published_files(data, name, shape, label, count):
