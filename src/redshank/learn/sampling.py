@@ -23,7 +23,7 @@ def sampled(training: "Training", most: int, purpose: str = "fitted on") -> "Tra
 def stratified(codes: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:
     """Row indices. Each class has a small fixed quota, and the rest is shared in proportion."""
     sizes = np.bincount(codes)
-    assured = np.minimum(sizes, max(1, int(_RARE_SHARE * most) // np.count_nonzero(sizes)))
+    assured = np.minimum(sizes, max(1, int(_RARE_SHARE * most) // int(np.count_nonzero(sizes))))
     rest = sizes - assured
     quotas = assured + rest * min(max(most - assured.sum(), 0), rest.sum()) // max(rest.sum(), 1)
     parts = [random.permutation(np.flatnonzero(codes == code))[:quota] for code, quota in enumerate(quotas)]

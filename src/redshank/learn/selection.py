@@ -64,7 +64,8 @@ def _sample(frame: pl.DataFrame, codes: np.ndarray) -> tuple[pl.DataFrame, np.nd
 def _discretised(column: pl.Series, bins: int) -> np.ndarray:
     """Bins of equal frequency, in which equal values stay together. Missing values have their own."""
     if column.dtype.is_numeric() and column.n_unique() > bins:
-        return (column.rank("min") - 1).fill_null(len(column)).cast(pl.Int64).to_numpy() * bins // len(column)
+        ranks = (column.rank("min") - 1).fill_null(len(column)).cast(pl.Int64)
+        return (ranks * bins // len(column)).to_numpy()
     return column.cast(pl.String).rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
 
 

@@ -23,12 +23,13 @@ class KernelMachine(Scorer):
 
     def __call__(self, rows: Matrix) -> np.ndarray:
         sums = in_blocks(lambda block: self._bumps(block) @ self.weights, rows, spare=2)
-        return sums.astype(np.float64) + self.bias  # type: ignore[no-any-return]
+        return sums.astype(np.float64) + self.bias
 
     def _bumps(self, block: Matrix) -> Matrix:
         block[:, -1] = squared_norms(block[:, :-2])
         exponents = block @ self._expanded
-        return np.exp(np.clip(exponents, _LEAST_EXPONENT, 0, out=exponents), out=exponents)
+        np.exp(np.clip(exponents, _LEAST_EXPONENT, 0, out=exponents), out=exponents)
+        return exponents
 
     @cached_property
     def _expanded(self) -> Matrix:
