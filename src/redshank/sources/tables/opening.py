@@ -14,7 +14,7 @@ from redshank.sources.tables.published import PUBLISHED, column_names, published
 from redshank.sources.tables.published.description import Published
 from redshank.sources.tables.table import LINE, Table
 from redshank.sources.tables.text_rows import TextRows
-from redshank.sources.text.delimited import SEPARATORS, Layout, heading_key, make_layout, require_line_feeds, top_rows
+from redshank.sources.text.delimited import SEPARATORS, Layout, heading_key, make_layout, top_rows
 from redshank.sources.text.numbers import Numbers
 
 _ARFF_ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""")
@@ -30,7 +30,6 @@ def open_table(source: Input) -> Table | None:
         return _parquet(source)
     if source.head.count(b"\0", 0, _SNIFFED) > _STRAY_NULS:
         return None
-    require_line_feeds(source)
     return _arff(source) or _published(source) or _any_csv(source)
 
 

@@ -81,7 +81,6 @@ def read_rows(
     Rows are counted as read, and those of the wrong width as skipped. Empty rows, and lines that match the pattern
     `footer`, are no rows. `spills` allows more cells than headings, where a last column holds unquoted separators.
     """
-    require_line_feeds(source)
     places = layout.places(columns)
     source.account.unit = "rows"
     for block in line_blocks(source):
@@ -91,11 +90,6 @@ def read_rows(
         source.account.read += len(lines)
         if len(lines) and len(rows := cut_lines(lines, layout, places, spills, source.account)):
             yield rows
-
-
-def require_line_feeds(source: Input) -> None:
-    if b"\r" in source.head.rstrip() and b"\n" not in source.head.rstrip():
-        raise FileError(source.account.name, "its lines end in a bare carriage return; save it with LF or CRLF")
 
 
 def row_lines(block: LineBlock, layout: Layout) -> pl.DataFrame:
