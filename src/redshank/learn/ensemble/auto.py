@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
+import polars as pl
 from pydantic import Field
 from sklearn.utils.validation import column_or_1d
 
-from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE
-from redshank.learn.cleaning import clean
+from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE, default_rate
+from redshank.learn.cleaning import clean, rescaled
 from redshank.learn.contract import Classifier, Learner, Training
+from redshank.learn.encoding import Encoder
 from redshank.learn.ensemble import novelty, supervised
 from redshank.learn.ensemble.surprise import fit_surprise
 from redshank.learn.model import NOVEL
@@ -48,6 +50,10 @@ class Auto(Classifier):
         names = set(column_or_1d(labels).tolist())
         return len(names) == 1 and (bool(benign_candidates(names)) or self.normal in names)
 
+    def _encoder(self, frame: pl.DataFrame, benign: pl.DataFrame) -> Encoder:
+        encoder, cleaned = super()._encoder(frame, benign), self.clean and len(benign) == len(frame)
+        return rescaled(encoder, benign, np.random.default_rng(self.random_state)) if cleaned else encoder
+
     def fit_scorer(self, training: Training) -> Scorer:
         """One output for each member."""
         benign = sampled(training.only(training.codes == 0), self.max_rows, "benign traffic was learnt from")
@@ -77,7 +83,7 @@ class Auto(Classifier):
         panel, held_out = self._cross_fitted(training, _ENOUGH_FALSE_ALARMS / min(rate, DEFAULT_FALSE_ALARM_RATE))
         surprise = fit_surprise(held_out)
         scores = np.sort(surprise(held_out)[:, 0])[: len(held_out) - int(self.hidden_attacks * len(held_out))]
-        threshold = self._threshold(scores, rate, training)
+        threshold = self._threshold(scores, self.false_alarm_rate or default_rate(len(scores)), training)
         scorer: Scorer = Network((panel, surprise))
         if training.classes > 1:
             scorer = Named(scorer, supervised.namer(training), threshold)

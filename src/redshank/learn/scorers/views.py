@@ -40,11 +40,12 @@ class Projection(Scorer):
     def __call__(self, rows: Matrix) -> np.ndarray:
         return in_blocks(self._project, rows[:, self.first : self.first + len(self.centre)])
 
-    def _project(self, block: Matrix) -> Matrix:
+    def _project(self, block: Matrix) -> np.ndarray:
         missed = block - self.centre
         along = missed @ self.axes
         missed -= along @ self.axes.T
-        return np.column_stack([along, np.sqrt(squared_norms(missed))]) * self.scales
+        view: Matrix = np.column_stack([along, np.sqrt(squared_norms(missed))]) * self.scales
+        return view
 
     def check(self, inputs: int) -> int:
         (width,) = check_numbers("centre's coordinates", self.centre, None)
