@@ -17,9 +17,14 @@ class Columns(NamedTuple):
     def of(cls, rows: NDArray[np.float32]) -> "Columns":
         return cls(np.asarray(rows, np.float32).T, np.empty((0, len(rows)), np.uint32), rows.shape[1])
 
-    def rows(self) -> NDArray[np.float32]:
-        if len(self.numbers) == self.width and self.numbers.flags.f_contiguous:
-            return self.numbers.T
-        rows = np.empty((self.numbers.shape[1], self.width), np.float32)
-        lay_out(self.numbers, self.hot, rows)
+    @property
+    def length(self) -> int:
+        return int(self.numbers.shape[1])
+
+    def rows(self, part: slice = slice(None)) -> NDArray[np.float32]:
+        numbers = self.numbers[:, part]
+        if len(numbers) == self.width and numbers.flags.f_contiguous:
+            return numbers.T
+        rows = np.empty((numbers.shape[1], self.width), np.float32)
+        lay_out(np.ascontiguousarray(numbers), np.ascontiguousarray(self.hot[:, part]), rows)
         return rows

@@ -178,7 +178,7 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
         outputs = self._outputs(X)
-        return self._ordered_classes[self.model_.decide(outputs)]
+        return np.take(self._ordered_classes, self.model_.decide(outputs))
 
     def predict_proba(self, X: Any) -> np.ndarray:  # noqa: N803
         return self._outputs(X)[:, 1:][:, np.argsort(self._ordered_classes)]
@@ -210,7 +210,7 @@ class OneClass(OutlierMixin, Learner):  # type: ignore[misc]
         return -self._outputs(X)[:, 0]
 
     def decision_function(self, X: Any) -> np.ndarray:  # noqa: N803
-        return self.score_samples(X) - self.offset_
+        return self.score_samples(X) + self.model_.threshold
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
         return np.where(self.decision_function(X) < 0, -1, 1)

@@ -69,7 +69,7 @@ class Encoder:
 
     @property
     def columns(self) -> list[str]:
-        return [column.name for column in (*self.numbers, *self.categories)]
+        return [number.name for number in self.numbers] + [category.name for category in self.categories]
 
     @property
     def owners(self) -> list[str]:

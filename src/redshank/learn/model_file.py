@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import fields
+from importlib import metadata
 from os import PathLike
 from pathlib import Path
 from types import UnionType
@@ -13,7 +14,6 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from redshank import __version__
 from redshank.learn.array_archive import ArrayReader, ArrayWriter
 from redshank.learn.encoding import Category, Encoder, Number
 from redshank.learn.model import Model
@@ -57,7 +57,12 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
         model.check()
         with replacing(Path(path)) as stream, zipfile.ZipFile(stream, "w") as archive:
             writer = ArrayWriter(archive)
-            manifest = {"format": FORMAT, "version": VERSION, "release": __version__, "model": _pack(model, writer)}
+            manifest = {
+                "format": FORMAT,
+                "version": VERSION,
+                "release": metadata.version("redshank"),
+                "model": _pack(model, writer),
+            }
             writer.add_file(_MANIFEST, json.dumps(manifest, indent=1, allow_nan=False).encode(), _LARGEST_MANIFEST)
     except ValueError as error:
         raise FileError(path, f"the model cannot be saved: {error}") from None

@@ -74,7 +74,7 @@ class Trees(Scorer):
 
     @property
     def is_leaf(self) -> Array:
-        return np.equal(self.lefts, np.arange(len(self.lefts)))  # type: ignore[no-any-return]
+        return np.equal(self.lefts, np.arange(len(self.lefts)))
 
     @cached_property
     def _layout(self) -> Walk | Sweep:

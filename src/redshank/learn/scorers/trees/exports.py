@@ -42,7 +42,7 @@ def export_isolation_forest(model: Any) -> Trees:
     def exported(tree: Any, columns: Array) -> _Tree:
         lengths = tree.compute_node_depths() - 1 + _mean_path(tree.n_node_samples)
         inputs = columns[np.maximum(tree.feature, 0)] if len(columns) < model.n_features_in_ else tree.feature
-        return _Tree(inputs, tree.threshold, _children(tree), lengths[:, None] / usual)
+        return _pruned(_Tree(inputs, tree.threshold, _children(tree), lengths[:, None] / usual))
 
     usual = float(_mean_path(np.array(model.max_samples_))) or 1.0
     members = zip(model.estimators_, model.estimators_features_, strict=True)
@@ -65,6 +65,16 @@ def _children(tree: Any) -> Array:
     return np.column_stack([tree.children_left, tree.children_right])
 
 
+def _pruned(tree: _Tree) -> _Tree:
+    """Without the splits whose two leaves agree."""
+    is_leaf, (left, right) = tree.children[:, 0] < 0, tree.children.T
+    agree = (tree.answers[left] == tree.answers[right]).all(axis=1)
+    idle = (agree & ~is_leaf & is_leaf[left] & is_leaf[right])[:, None]
+    return tree._replace(
+        children=np.where(idle, -1, tree.children), answers=np.where(idle, tree.answers[left], tree.answers)
+    )
+
+
 def _mean_path(rows: Array) -> Array:
     """The mean depth of a failed search in a binary tree of this many rows (Liu, Ting and Zhou 2008)."""
     many = np.maximum(rows, 2.0)
@@ -83,9 +93,11 @@ def _boosted(root: dict[str, Any], target: int) -> _Tree:
 
 
 def _joined(trees: Sequence[_Tree], link: str) -> Trees:
-    roots = np.cumsum([0, *(len(tree.inputs) for tree in trees)])[:-1]
-    parts = [_by_level(tree, root) for tree, root in zip(trees, roots, strict=True)]
+    parts = [_by_level(tree) for tree in trees]
     inputs, thresholds, lefts, answers = map(np.concatenate, zip(*parts, strict=True))
+    sizes = [len(part[0]) for part in parts]
+    roots = np.cumsum(sizes) - sizes
+    lefts += np.repeat(roots, sizes)
     # Most leaves of a forest give one of a few answers. Stored once, those stay in the processor's cache.
     whole_rows = np.ascontiguousarray(answers, np.float64).view(f"V{8 * answers.shape[1]}").ravel()
     _, firsts, choices = np.unique(whole_rows, return_index=True, return_inverse=True)
@@ -101,7 +113,7 @@ def _joined(trees: Sequence[_Tree], link: str) -> Trees:
     )
 
 
-def _by_level(tree: _Tree, root: int) -> tuple[Array, Array, Array, Array]:
+def _by_level(tree: _Tree) -> tuple[Array, Array, Array, Array]:
     """Renumber the nodes level by level, which puts siblings side by side."""
     levels = [np.zeros(1, np.int64)]
     while len(levels[-1]):
@@ -109,7 +121,7 @@ def _by_level(tree: _Tree, root: int) -> tuple[Array, Array, Array, Array]:
         levels.append(children[children >= 0])
     order = np.concatenate(levels)
     splits = tree.children[order, 0] >= 0
-    lefts = root + np.where(splits, 2 * np.cumsum(splits) - 1, np.arange(len(order)))
+    lefts = np.where(splits, 2 * np.cumsum(splits) - 1, np.arange(len(order)))
     answers = np.where(splits[:, None], 0.0, tree.answers[order])
     return tree.inputs[order] * splits, tree.thresholds[order] * splits, lefts, answers
 

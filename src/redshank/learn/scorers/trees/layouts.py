@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _MOST_SWEPT_PER_TREE, _MOST_SWEPT = 256, 1 << 19  # nodes; beyond the first, walking is faster
 _DEEPEST_SWEPT = 64
+_LAST_KEY = 2**32 - 1
+_WALKED_ROWS = 1024  # at a time, so that they stay in the cache
 
 
 def fastest_layout(trees: "Trees") -> "Walk | Sweep":
@@ -35,7 +37,7 @@ class Walk:
         filler = len(trees.lefts)
         self._nodes = nodes = np.empty(filler + 1, walking.NODE)
         nodes["input"], nodes["left"] = np.append(trees.inputs, 0), np.append(trees.lefts, filler)
-        nodes["threshold"] = np.append(np.where(trees.is_leaf, np.inf, trees.thresholds), np.inf)
+        nodes["threshold"] = np.append(np.where(trees.is_leaf, _LAST_KEY, _keys(trees.thresholds)), _LAST_KEY)
         nodes["answer"] = np.append(trees.choices, len(trees.answers))
         self._answers = np.pad(trees.answers, ((0, 1), (0, 0)))
         groups = {target: trees.roots[trees.targets == target] for target in np.unique(trees.targets)}
@@ -44,10 +46,18 @@ class Walk:
         self._targets = np.repeat(list(groups), [len(each) // walking.TEAM for each in teams])
 
     def sums(self, columns: Columns, outputs: int) -> Array:
-        rows = columns.rows()
-        sums = np.zeros((len(rows), outputs))
-        walking.walk(rows, self._nodes, self._teams, self._targets, self._answers, sums)
+        sums = np.zeros((columns.length, outputs))
+        for first in range(0, columns.length, _WALKED_ROWS):
+            part = slice(first, first + _WALKED_ROWS)
+            rows = _keys(columns.rows(part))
+            walking.walk(rows, self._nodes, self._teams, self._targets, self._answers, sums[part])
         return sums
+
+
+def _keys(values: Array) -> Array:
+    keys = np.empty(values.shape, np.uint32)
+    walking.sort_keys(values.ravel(), keys.ravel())
+    return keys
 
 
 class Sweep:
@@ -69,7 +79,7 @@ class Sweep:
         used = len(self._inputs)
         lines = np.full(columns.width, used, np.uint32)  # inputs that no tree reads share a spare line
         lines[self._inputs] = np.arange(used)
-        sums = np.zeros((outputs, columns.numbers.shape[1]))
+        sums = np.zeros((outputs, columns.length))
         tile, slots = _aligned_lines(used + 1), _aligned_lines(2 * _DEEPEST_SWEPT)
         sweeping.sweep(columns.numbers, columns.hot, self._inputs, lines, self._steps, sums, tile, slots)
         return sums.T
