@@ -210,7 +210,8 @@ class OneClass(OutlierMixin, Learner):  # type: ignore[misc]
         return -self._outputs(X)[:, 0]
 
     def decision_function(self, X: Any) -> np.ndarray:  # noqa: N803
-        return self.score_samples(X) + self.model_.threshold
+        margins: np.ndarray = self.score_samples(X) - self.offset_
+        return margins
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
         return np.where(self.decision_function(X) < 0, -1, 1)
