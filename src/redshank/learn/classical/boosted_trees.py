@@ -31,7 +31,7 @@ class BoostedTrees(Classifier):
             reg_lambda=1.0,  # without it, the leaves of a rare class overshoot and training diverges
             deterministic=True,
             force_col_wise=True,
-            n_jobs=training.threads,
+            n_jobs=0 if training.threads > 1 else 1,  # 0 leaves it to OMP_NUM_THREADS
             random_state=training.seed(),
             verbose=-1,
         )
