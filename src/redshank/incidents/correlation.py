@@ -110,7 +110,7 @@ def _way_in(items: list[Evidence], deed: Evidence, attacks: list[int], gap: time
         return None
     for index in reversed(attacks):
         doubts = deed.is_weak + items[index].is_weak
-        if items[index].entered and doubts < 2 and _is_near(deed, items[index], gap / 2 if doubts else gap * _DWELL):
+        if items[index].entered and doubts < 2 and _is_near(deed, items[index], gap if doubts else gap * _DWELL):
             return index
     # The input may not show a guess that worked. A host that starts to call home right after says so itself.
     recent = [index for index in attacks if _is_near(deed, items[index], _RIGHT_AFTER)]
