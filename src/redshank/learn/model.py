@@ -1,5 +1,6 @@
 """A fitted detector, as plain data."""
 
+import functools
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from threadpoolctl import ThreadpoolController
 
 from redshank.learn.encoding import Encoder
 from redshank.learn.matching import match_columns
@@ -35,7 +37,8 @@ class Model:
         size = min(_BLOCK_ROWS, _BLOCK_CELLS // self.encoder.width)
         if len(frame) <= size:
             return self._block_outputs(frame)
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        # The blocks already fill the cores, and spinning BLAS threads would starve them.
+        with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
             return np.concatenate(list(pool.map(self._block_outputs, frame.iter_slices(size))))
 
     def _block_outputs(self, block: pl.DataFrame) -> np.ndarray:
@@ -58,6 +61,11 @@ class Model:
         decisions = self.decide(outputs)
         predicted = pl.Series([*self.classes, NOVEL]).gather(decisions)
         return pl.DataFrame({"score": outputs[:, 0], "alarm": decisions > 0, "predicted": predicted})
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
 
 
 def as_frame(table: Any) -> pl.DataFrame:
