@@ -1,7 +1,10 @@
 """The members of `auto` that learn from benign rows alone."""
 
+import warnings
+
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
 from redshank.learn.contract import Training
 from redshank.learn.scorers.dense import Network
@@ -61,4 +64,6 @@ def _prototypes(rows: Matrix, most: int, seed: int) -> Matrix:
     """A few rounds of k-means from random rows. A full run would spend prototypes on outliers, and excuse them."""
     distinct = np.unique(rows, axis=0)
     count = max(min(most, len(distinct) // _ROWS_PER_PROTOTYPE), 1)
-    return floats(KMeans(count, init="random", n_init=1, max_iter=5, random_state=seed).fit(distinct).cluster_centers_)
+    means = KMeans(count, init="random", n_init=1, max_iter=5, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # two equal prototypes do no harm
+        return floats(means.fit(distinct).cluster_centers_)
