@@ -9,4 +9,5 @@ def test_the_demo_says_that_it_is_simulated_and_finds_the_planted_scan(cli, tmp_
     [scan] = [attack for attack in office_day(1, 25, 8).attacks if attack.kind == "port_scan"]
     [incident] = redshank.analyze(tmp_path / "day.pcap")
     assert scan.source in incident.sources
-    assert incident.title in done.stdout
+    assert {"port_scan", "password_guessing", "beacon", "exfiltration"} <= set(incident.kinds)
+    assert incident.id in done.stdout

@@ -42,7 +42,7 @@ def test_a_device_is_followed_through_a_change_of_lease(capture, cli):
     path = capture(packets + lease(1000, LAPTOP, "10.0.0.8", "laptop") + scan(1010, "10.0.0.8"))
     incident = json.loads(cli("analyze", path, "--format", "json").stdout)
     assert incident["names"] == {"10.0.0.7": "laptop", "10.0.0.8": "laptop"}
-    assert "10.0.0.8 is laptop" in cli("analyze", path).stdout
+    assert "10.0.0.8 (laptop)" in cli("analyze", path).stdout
 
 
 def test_two_devices_that_held_one_address_stay_apart(capture):

@@ -54,9 +54,8 @@ def test_a_deed_seen_on_both_sides_of_a_gateway_blames_the_client(evidence_in, o
 def test_a_beacon_through_the_proxy_blames_the_clients(incidents_in, office, infected):
     clients = office.workstations[:infected]
     day = sum((DEEDS["beacon"](office, client) for client in clients), everyday.browsing(office))
-    assert sorted(each.sources for each in incidents_in(relays.through_proxy(office, day))) == [
-        (each,) for each in clients
-    ]
+    [incident] = incidents_in(relays.through_proxy(office, day))
+    assert set(incident.sources) == set(clients)
 
 
 def test_the_deeds_of_unseen_clients_stay_apart(incidents_in, office):

@@ -1,5 +1,6 @@
 """The one contract that every detector keeps, as a scikit-learn estimator."""
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -20,7 +21,7 @@ from redshank.learn.scorers.combining import Classified
 from redshank.learn.scorers.scorer import Matrix, Scorer
 from redshank.learn.selection import SELECTORS
 from redshank.learn.settings import Seed, Share, checked_settings
-from redshank.schema.dataset import benign_candidates
+from redshank.schema.dataset import benign_candidates, is_label_name
 from redshank.schema.errors import DataError
 from redshank.schema.wording import listed
 
@@ -73,7 +74,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         settings = checked_settings(self)
         frame, notes = self._frame(X, reset=True), list[str]()
         classes, codes = self._classes(y, frame, notes)
-        frame = self._selected(frame, codes, notes)
+        frame = self._selected(_without_labels(frame), codes, notes)
         encoder = self._encoder(frame, frame.filter(pl.Series(codes == 0)))
         training = Training(encoder(frame), codes, len(classes), np.random.default_rng(self.random_state), notes)
         self._about: dict[str, Any] = {
@@ -124,6 +125,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         wanted = benign_candidates(classes) if self.normal is None else [self.normal]
         if self.normal is not None and self.normal not in classes:
             raise DataError(f"no row has the benign class {self.normal!r}; the labels are {listed(classes.tolist())}")
+        if len(wanted) > 1:
+            raise DataError(f"it is unclear which class is benign; set `normal` to one of {listed(wanted)}")
         if not wanted:
             notes.append(f"no class has a usual benign name, so {str(classes[0])!r} counts as benign; set `normal`")
         benign = int(np.flatnonzero(classes == wanted[0])[0]) if wanted else 0
@@ -231,3 +234,12 @@ def _split(training: Training, rate: float) -> tuple[Training, Matrix]:
     kept = np.ones(len(training.codes), bool)
     kept[held] = False
     return training.only(kept), training.rows[held if len(held) else benign]
+
+
+def _without_labels(frame: pl.DataFrame) -> pl.DataFrame:
+    labels = list(filter(is_label_name, frame.columns))
+    if len(labels) == frame.width:
+        raise DataError("every column looks like a label, so there is nothing to learn from")
+    if labels:
+        warnings.warn(f"left out {listed(labels)}, which looks like a label", stacklevel=3)
+    return frame.drop(labels)

@@ -110,7 +110,7 @@ class Encoder:
 def _numbers(column: pl.Series) -> np.ndarray:
     """With NaN for what is missing. Text may spell numbers."""
     if column.dtype != pl.Float64:
-        given = column if _holds_numbers(column) else _text(column).str.strip_chars().replace("", None)
+        given = column if _holds_numbers(column) else _text(column).str.strip_chars().replace(["", "?", "-"], None)
         column = given.cast(pl.Float64, strict=False)
         if column.null_count() > given.null_count():
             wrong = given.filter(column.is_null()).drop_nulls()[0]

@@ -18,12 +18,12 @@ from redshank.learn.protocols import Split
 from redshank.learn.registry import make_detector
 from redshank.pipeline.experiments import Experiment, Labelled
 from redshank.pipeline.training import configure, train_model
-from redshank.schema.dataset import Dataset
+from redshank.schema.dataset import Dataset, is_label_name
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.evaluation import Evaluation
 from redshank.schema.wording import counted, printable
 from redshank.sources.tables.families import attack_family
-from redshank.sources.tables.roles import LABEL, is_label_name
+from redshank.sources.tables.roles import LABEL
 
 _Baseline: TypeAlias = Callable[[pl.DataFrame, np.ndarray], Majority | OneRule]
 _log = logging.getLogger(__name__)

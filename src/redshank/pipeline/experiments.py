@@ -13,6 +13,7 @@ from redshank.pipeline.datasets import Classes, regroup
 from redshank.schema.dataset import Dataset
 from redshank.schema.errors import FileError
 from redshank.schema.wording import listed
+from redshank.sources.tables.labels import one_spelling
 
 _MOST_CLASSES = 256
 _DEFAULT_FOLDS = 5
@@ -59,7 +60,7 @@ def within(table: Labelled, protocol: str, folds: int | None = None, seed: int =
         each_alone = {name: [code] for code, name in enumerate(table.classes) if code}
         return Experiment(table, protocol, protocols.unseen(codes, each_alone, random))
     if times is None or times.has_nulls():
-        warning = "not every row has a time, so the order of the rows stands in for it"
+        warning = "no one column gives the time of every row, so the order of the rows stands in for it"
         return Experiment(table, protocol, protocols.time_ordered(np.arange(len(codes)), folds), [warning])
     return Experiment(table, protocol, protocols.time_ordered(times.rank("dense").to_numpy(), folds))
 
@@ -72,6 +73,8 @@ def across(train: Dataset, test: Dataset, grouping: Classes = "names") -> Experi
     normal, size = train.normal or test_normal, len(train.features)
     train_labels = pl.repeat(normal, size, eager=True) if train.labels is None else train.labels
     labels = pl.concat([train_labels.cast(pl.String), test_labels.replace(test_normal, normal)])
+    labels = one_spelling(labels)
+    normal = next((name for name in labels.unique() if name.lower() == normal.lower()), normal)
     features = pl.concat([train.features, _like(train, test)])
     name = f"{train.name}, then {test.name}"
     table = Labelled.of(

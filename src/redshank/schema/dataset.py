@@ -1,5 +1,6 @@
 """A table to learn from, and the names of its benign class."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -11,6 +12,12 @@ _BENIGN_NAMES = {
     "normaltraffic", "benigntraffic", "nonattack", "noattack", "notattack", "nonmalicious", "notmalicious",
 }
 # fmt: on
+_LABEL_NAME = re.compile(
+    r"(.* )?(label|labels)|((?!port).* )?class|label .*"
+    r"|(is )?(attack|malicious|malware|anomaly|anomalous|intrusion|benign|normal)"
+    r"|(attack|threat|class) ?(cat|category|code|type|name|family|map|flag)|attempted category"
+    r"|ground ?truth|gt|compromised|is (bad|d?dos|bot|botnet|fraud|scan)"
+)
 _JOINERS = str.maketrans("", "", " _-")
 
 
@@ -30,3 +37,11 @@ class Dataset:
 def benign_candidates(classes: Iterable[object]) -> list[object]:
     """Those classes that have one of the usual names of the benign one."""
     return [name for name in classes if str(name).strip(" .").lower().translate(_JOINERS) in _BENIGN_NAMES]
+
+
+def words_of(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def is_label_name(name: str) -> bool:
+    return bool(_LABEL_NAME.fullmatch(words_of(name)))

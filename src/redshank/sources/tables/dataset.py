@@ -18,12 +18,13 @@ from redshank.sources.tables import roles
 from redshank.sources.tables.labels import benign_class, one_spelling, tidy_labels
 from redshank.sources.tables.number_cells import parse_numbers, read_numbers, skip_where
 from redshank.sources.tables.opening import open_table
-from redshank.sources.tables.plan import Plan, plan_columns
+from redshank.sources.tables.plan import Plan, label_column, plan_columns
 from redshank.sources.tables.table import LINE, Table
 from redshank.sources.text.cells import AmbiguousCellError
 from redshank.sources.text.times import Clock
 
 _SAMPLE = 5000
+_BLANK_CLASS = "normal"
 _NUMERIC_SHARE = 0.8  # of a column's cells; the others are then taken for damage
 
 
@@ -59,7 +60,10 @@ def dataset_of(tables: Sequence[Table], label: str | None, normal: str | None, l
     """For test rows, `like` is the training set: its features keep their kinds, whatever these rows hold."""
     settled = like.features.schema if like else pl.Schema()
     first, plan = tables[0], plan_columns(tables[0], label)
-    parts = [_read(table, plan, first) for table in tables]
+    if not plan.label and (labelled := next((table for table in tables if label_column(table, None)), None)):
+        raise FileError(labelled.account.name, f"it has labels and {first.account.name} has none; give only one kind")
+    parts = [_read(table, plan, first, _BLANK_CLASS if normal == "" else None) for table in tables]
+    normal = _BLANK_CLASS if normal == "" else normal
     numbers = [
         name
         for name in plan.unknown
@@ -82,7 +86,8 @@ def dataset_of(tables: Sequence[Table], label: str | None, normal: str | None, l
     features = [name for name in first.names if name != plan.label and name not in left_out]
     if not features:
         raise FileError(origin, f"none of its columns can be a feature: {listed([*map(': '.join, left_out.items())])}")
-    times = _times(rows[plan.time], first) if plan.time else None
+    clocks = (rows[name].cast(pl.String) for name, reason in left_out.items() if reason == roles.TIME and name in rows)
+    times = next((found for cells in clocks if (found := _times(cells, first)) is not None), None)
     name = listed([Path(table.account.name).name for table in tables])
     return Dataset(name, first.account.format, rows.select(features).rechunk(), labels, normal, times, left_out)
 
@@ -96,7 +101,7 @@ def origin_of(accounts: Sequence[Account], rows: pl.DataFrame) -> str:
     return origin
 
 
-def _read(table: Table, plan: Plan, first: Table) -> pl.DataFrame:
+def _read(table: Table, plan: Plan, first: Table, blank_class: str | None) -> pl.DataFrame:
     """The columns of the plan, under the names that they have in the first table."""
     texts = [*plan.categories, *plan.unknown, *filter(None, [plan.label])]
     own = {name: table.find(name) for name in (*plan.numbers, *texts)}
@@ -112,6 +117,8 @@ def _read(table: Table, plan: Plan, first: Table) -> pl.DataFrame:
     if not plan.label:
         return rows
     labels, published = tidy_labels(rows[plan.label]), table.published
+    if blank_class:
+        labels = labels.fill_null(blank_class)
     if published and published.blank_is_benign and plan.label == published.labels[0]:
         labels = labels.fill_null(published.benign)
     return skip_where(rows.with_columns(labels), labels.is_null(), f"no {plan.label}", table.account)

@@ -10,6 +10,7 @@ from redshank.schema.wording import listed, suggestion
 from redshank.sources.text.values import by_distinct
 
 _MOST_CLASSES = 500
+_OR_BLANK = ", or give --normal '' if an empty label means benign"
 _MISSPELT = {"Backdoors": "Backdoor", "Infilteration": "Infiltration"}
 _DASHES = "(\ufffd|\u00ef\u00bf\u00bd|[\u0096\u2013\u2014])+"  # CIC-IDS2017's, after one wrong decoding or two
 
@@ -60,5 +61,5 @@ def benign_class(origin: str, labels: pl.Series, asked: str | None, usual: str |
         return str(candidates[0]) if candidates else str(usual)
     among = listed(candidates or classes, most=8)
     raise FileError(
-        origin, f"it is unclear which class in {labels.name!r} is benign; name one of {among} with --normal"
+        origin, f"it is unclear which class in {labels.name!r} is benign; name one of {among} with --normal{_OR_BLANK}"
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from redshank.schema.dataset import is_label_name
 from redshank.schema.errors import FileError
 from redshank.sources.tables import roles
 from redshank.sources.tables.table import Table
@@ -48,6 +49,6 @@ def _reason(table: Table, name: str, heading: str, has_label: bool) -> str | Non
     published = table.published
     if published and name in published.left_out:
         return published.left_out[name]
-    if roles.is_label_name(name) or (published and name in published.labels):
+    if is_label_name(name) or (published and name in published.labels):
         return roles.LABEL if has_label else roles.LABEL_LIKE
     return roles.reason_by_name(name) if heading_key(heading) else "it has no heading"

@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from redshank.schema.dataset import words_of
+
 IDENTIFIER, ROW_NUMBER, ADDRESS, TIME = "an identifier", "a row number", "an address", "a time"
 LABEL, LABEL_LIKE = "a second label", "looks like a label; name it with --label to use it as one"
 
@@ -16,11 +18,6 @@ _BY_NAME = {
     TIME: r"(.* )?(time ?stamp|date ?time|date|epoch|ts)|((start|end|first|last|event|frame|[sl]) ?)?time"
     r"|start|end|when|(first|last) ?seen|flow (start|end) \w*seconds|(created|updated) at",
 }
-_LABEL_NAME = re.compile(
-    r"(.* )?(label|labels)|((?!port).* )?class|label .*"
-    r"|(is )?(attack|malicious|malware|anomaly|anomalous|intrusion|benign|normal)"
-    r"|(attack|threat|class) ?(cat|category|type|name|family|map|flag)|attempted category|ground ?truth|is bad"
-)
 _WEAK_LABEL_NAME = re.compile(r"y|target|outcome|result|verdict|(sub ?)?category")  # only with few values
 _COUNT_NAME = re.compile(r"\b(n|num|count|cnt|per|unique|distinct|same|len|length)\b")
 _CLASS_CELL = (
@@ -32,16 +29,8 @@ _EPOCH_SECONDS = (8e8, 2.2e9)  # 1995 to 2039
 _SAMPLE, _FEWEST_ROWS, _FEW_CLASSES, _MOST_CLASSES = 2000, 20, 20, 100
 
 
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-
-
-def is_label_name(name: str) -> bool:
-    return bool(_LABEL_NAME.fullmatch(_words(name)))
-
-
 def reason_by_name(name: str) -> str | None:
-    if _COUNT_NAME.search(words := _words(name)) and not re.fullmatch(_BY_NAME[ROW_NUMBER], words):
+    if _COUNT_NAME.search(words := words_of(name)) and not re.fullmatch(_BY_NAME[ROW_NUMBER], words):
         return None  # a count of addresses is no address
     return next((reason for reason, pattern in _BY_NAME.items() if re.fullmatch(pattern, words)), None)
 
@@ -50,16 +39,18 @@ def reason_by_content(column: pl.Series) -> str | None:
     values = column.drop_nulls()
     if values.is_empty():
         return "empty"
-    if _WEAK_LABEL_NAME.fullmatch(_words(column.name)) and values.n_unique() <= min(_FEW_CLASSES, len(values) / 2):
+    if _WEAK_LABEL_NAME.fullmatch(words_of(column.name)) and values.n_unique() <= min(_FEW_CLASSES, len(values) / 2):
         return LABEL_LIKE
     return _text_reason(values) if values.dtype == pl.String else _number_reason(values)
 
 
 def repeats_label(column: pl.Series, labels: pl.Series, normal: str) -> bool:
-    """Whether the column is the label, or its yes-or-no form, in other words."""
+    """Whether the column is the label, its yes-or-no form or a finer one, in other words."""
     if len(column) < _FEWEST_ROWS or not 1 < (distinct := column.n_unique()) <= _MOST_CLASSES:
         return False
-    return any(
+    benign, attacks = column.filter(labels == normal).unique(), column.filter(labels != normal).unique()
+    is_finer = len(benign) == 1 and len(benign) + len(attacks) == distinct and distinct <= _FEW_CLASSES
+    return is_finer or any(
         form.n_unique() == distinct == pl.DataFrame({"value": column, "class": form}).n_unique()
         for form in (labels, labels == normal)
     )
