@@ -14,7 +14,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block has succeeded."""
     try:
         # A device or a pipe cannot be replaced, and /dev/stdout may lead to a file that the shell appends to.
-        if (path.is_relative_to("/dev") and not path.is_relative_to("/dev/shm")) or path.is_fifo():
+        if (path.exists() and not path.is_file()) or path.parent in (Path("/dev"), Path("/dev/fd")):
             with path.open("ab") as stream:
                 yield stream
             return

@@ -20,7 +20,7 @@ def saved(tmp_path):
 
 def test_labelled_attacks_are_not_learnt_as_benign_after_an_unlabelled_file(saved):
     with pytest.raises(RedshankError, match="it has labels"):
-        read_dataset([saved(ROWS.drop("label"), "quiet.csv"), saved(ROWS)])
+        read_dataset([saved(ROWS.rename({"label": "kind"}), "quiet.csv"), saved(ROWS)])
 
 
 def test_a_finer_label_is_no_feature(saved):
