@@ -5,7 +5,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from redshank.detect.engine import Engine, choose_detectors
+from redshank.detect.engine import Engine
+from redshank.detect.registry import choose_detectors
 from redshank.incidents.casefile import Casefile
 from redshank.incidents.relaying import blame_clients
 from redshank.schema.addresses import address_number

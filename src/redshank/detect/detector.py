@@ -10,7 +10,7 @@ import polars as pl
 from redshank.detect.site import Site
 from redshank.detect.tally import Tally
 from redshank.schema.addresses import address_text
-from redshank.schema.findings import MOST_PARTIES, Chart, Endpoints, Evidence, Kind, Observation, Traffic
+from redshank.schema.findings import KINDS, MOST_PARTIES, Chart, Endpoints, Evidence, Kind, Observation, Traffic
 from redshank.schema.protocols import SCTP, TCP, UDP
 from redshank.schema.settings import Settings
 from redshank.schema.tables import ENDPOINTS, Table
@@ -32,7 +32,7 @@ class Need(NamedTuple):
 
 
 class Detector(ABC):
-    name: ClassVar[Kind]
+    name: ClassVar[str]
     table: ClassVar[Table] = "flows"
     grouped_by: ClassVar[str] = "src_ip"
     """All the state about one value of this column is independent of the rest."""
@@ -53,6 +53,15 @@ class Detector(ABC):
     @abstractmethod
     def explain(self, finding: Finding) -> Evidence:
         """Put one such row into words, by way of `evidence`."""
+
+    def finish(self) -> pl.DataFrame | None:
+        """The input has ended: judge whatever was still open."""
+        return None
+
+    @property
+    def kind(self) -> Kind:
+        """Of its evidence. A detector that is not named after a kind only knows that something is unusual."""
+        return next((kind for kind in KINDS if kind == self.name), "anomaly")
 
     @property
     def caveat(self) -> str | None:
@@ -78,7 +87,7 @@ class Detector(ABC):
         sources, targets, example = finding["sources"], finding["targets"], Endpoints(**finding["example"])
         is_alone = finding["source_count"] == 1
         usual: dict[str, Any] = {
-            "kind": self.name,
+            "kind": self.kind,
             "detector": self.name,
             "sources": tuple(map(address_text, sources)),
             "targets": tuple(map(address_text, targets)),

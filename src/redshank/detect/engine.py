@@ -4,34 +4,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import polars as pl
 
-from redshank.detect.behaviours import BEHAVIOURS
 from redshank.detect.detector import LEAD_RATIO, Detector
 from redshank.detect.directory import Directory
 from redshank.detect.outcomes import with_outcomes
 from redshank.detect.panes import PaneCutter
-from redshank.detect.signatures import Signatures
 from redshank.detect.site import Site
 from redshank.schema.allowing import Allowance
-from redshank.schema.errors import UsageError
 from redshank.schema.findings import Evidence
 from redshank.schema.ledger import Ledger
 from redshank.schema.settings import Settings
 from redshank.schema.tables import CLOCKS, Batch, Table
-from redshank.schema.wording import counted, listed, suggestion
-
-GROUPS: dict[str, tuple[type[Detector], ...]] = {"behaviours": BEHAVIOURS, "rules": (Signatures,)}
-MODEL_NAMES = ("model", "anomaly", "known_attack")
-"""The group that a saved model brings along, and its detectors."""
-
-
-def choose_detectors(names: Sequence[str]) -> list[type[Detector]]:
-    """The detectors with these names or in these groups; all of them for no names."""
-    every = [detector for group in GROUPS.values() for detector in group]
-    choices = GROUPS | dict.fromkeys(MODEL_NAMES, ()) | {str(detector.name): (detector,) for detector in every}
-    for name in names:
-        if name not in choices:
-            raise UsageError(f"there is no detector or group {name!r}{suggestion(name, choices)}")
-    return [detector for detector in every if not names or any(detector in choices[name] for name in names)]
+from redshank.schema.wording import counted, listed
 
 
 class Engine:
@@ -55,6 +38,8 @@ class Engine:
         for table, cutter in self._cutters.items():
             for pane in cutter.flush():
                 yield from self._examine(table, pane)
+        for detector in self._detectors:
+            yield from self._explain(detector.finish(), detector)
         self._close_ledger()
 
     def _examine(self, table: Table, pane: pl.DataFrame) -> Iterator[Evidence]:
@@ -69,10 +54,14 @@ class Engine:
             self._allowed += pane.select(_covered(self._allowances, pane).sum()).item()
         for detector in self._detectors:
             if detector.table == table and self._can_see(detector):
-                allowances = [each for each in self._allowances if each.applies_to(detector.name)]
+                allowances = [each for each in self._allowances if each.applies_to(detector.kind)]
                 rows = pane.filter(~_covered(allowances, pane)) if allowances else pane
-                if len(rows) and (findings := detector.examine(rows, now)) is not None:
-                    yield from map(detector.explain, self._strongest(findings, detector).iter_rows(named=True))
+                if len(rows):
+                    yield from self._explain(detector.examine(rows, now), detector)
+
+    def _explain(self, findings: pl.DataFrame | None, detector: Detector) -> Iterator[Evidence]:
+        if findings is not None:
+            yield from map(detector.explain, self._strongest(findings, detector).iter_rows(named=True))
 
     def _can_see(self, detector: Detector) -> bool:
         return not detector.needs or any((detector.table, name) in self._filled for name in detector.needs.columns)

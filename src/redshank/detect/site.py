@@ -4,6 +4,7 @@ from datetime import datetime
 
 import polars as pl
 
+from redshank.detect.budget import Budget
 from redshank.detect.home import HomeNetwork
 from redshank.detect.outcomes import IS_TCP, WEB_PORTS, sent
 from redshank.detect.popularity import PEER, Popularity
@@ -24,6 +25,7 @@ class Site:
         self.home = HomeNetwork(settings.home_networks)
         self.popularity = Popularity(settings.windows)
         self.relays = Relays(settings.relays)
+        self.budget = Budget(settings.baseline)
         self.hears_names = False  # whether web connections usually come with a server name
         self.start: datetime | None = None
         self.end: datetime | None = None

@@ -5,7 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from redshank.detect.detector import Detector
-from redshank.detect.engine import MODEL_NAMES, Engine, choose_detectors
+from redshank.detect.engine import Engine
+from redshank.detect.registry import MODEL_NAMES, choose_detectors
 from redshank.incidents.casefile import Casefile
 from redshank.incidents.relaying import blame_clients
 from redshank.incidents.telling import build_incidents

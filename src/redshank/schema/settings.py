@@ -134,6 +134,31 @@ class MalformedSettings:
 
 
 @dataclass(frozen=True)
+class BaselineSettings:
+    incidents_per_week: float = 2
+    learning_hours: float = 1
+    settling_hours: float = 20
+    max_hosts: int = 50_000
+
+
+@dataclass(frozen=True)
+class BackboneSettings:
+    bin_seconds: float = 30
+    history_bins: int = 120
+    learning_bins: int = 20
+    sketches: int = 8
+    buckets: int = 32
+    votes: int = 2
+
+
+@dataclass(frozen=True)
+class TwoTierSettings:
+    map_side: int = 10
+    window_packets: int = 6
+    learning_packets: int = 5000
+
+
+@dataclass(frozen=True)
 class ModelSettings:
     false_alarm_odds: float = 1e-8
     tolerance: float = 5  # how many times the model's odds of a false alarm an honest host may have
@@ -178,5 +203,8 @@ class Settings:
     relays: RelaySettings = field(default_factory=RelaySettings)
     arp_spoofing: ArpSettings = field(default_factory=ArpSettings)
     malformed: MalformedSettings = field(default_factory=MalformedSettings)
+    baseline: BaselineSettings = field(default_factory=BaselineSettings)
+    backbone: BackboneSettings = field(default_factory=BackboneSettings)
+    two_tier: TwoTierSettings = field(default_factory=TwoTierSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
     incidents: IncidentSettings = field(default_factory=IncidentSettings)

@@ -1,0 +1,45 @@
+"""Every stream detector and group, by the name that `--only` takes."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import TypeAlias
+
+from redshank.detect.behaviours import BEHAVIOURS
+from redshank.detect.detector import Detector
+from redshank.detect.signatures import Signatures
+from redshank.detect.site import Site
+from redshank.schema.errors import UsageError
+from redshank.schema.settings import Settings
+from redshank.schema.wording import suggestion
+
+Factory: TypeAlias = Callable[[Settings, Site], Detector]
+
+GROUPS: dict[str, tuple[type[Detector], ...]] = {"behaviours": BEHAVIOURS, "rules": (Signatures,)}
+MODEL_NAMES = ("model", "anomaly", "known_attack")
+"""The group that a saved model brings along, and its detectors."""
+
+ON_REQUEST = {
+    "sketch-pca": ("backbone.sketch_pca", "SketchPca"),
+    "sketch-gamma": ("backbone.sketch_gamma", "SketchGamma"),
+    "hough": ("backbone.hough", "Hough"),
+    "kl-divergence": ("backbone.kl_divergence", "KlDivergence"),
+    "backbone-vote": ("backbone.vote", "Vote"),
+    "two-tier": ("two_tier", "TwoTier"),
+}
+"""Detectors that run, and are imported, only when named."""
+
+
+def choose_detectors(names: Sequence[str]) -> list[Factory]:
+    """The detectors with these names or in these groups; all the groups for no names."""
+    every = [detector for group in GROUPS.values() for detector in group]
+    choices = GROUPS | dict.fromkeys((*MODEL_NAMES, *ON_REQUEST), ()) | {each.name: (each,) for each in every}
+    for name in names:
+        if name not in choices:
+            raise UsageError(f"there is no detector or group {name!r}{suggestion(name, choices)}")
+    chosen: list[Factory] = [each for each in every if not names or any(each in choices[name] for name in names)]
+    return chosen + [_load(*place) for name, place in ON_REQUEST.items() if name in names]
+
+
+def _load(module: str, class_name: str) -> type[Detector]:
+    detector: type[Detector] = getattr(import_module(f"redshank.detect.{module}"), class_name)
+    return detector
