@@ -83,3 +83,11 @@ class Reproduction:
     figures: list[Figure]
     differences: list[str]
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """An attack or a decoy that could not be spliced."""
+
+    name: str
+    reason: str

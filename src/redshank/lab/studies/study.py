@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from redshank.lab.studies.finding import nearest
 from redshank.pipeline.experiments import subset
 from redshank.schema.dataset import Dataset
 from redshank.schema.errors import FileError
@@ -59,15 +60,10 @@ class Study:
         return Reproduction(self.name, self.source, self.protocol, figures, list(self.differences), warnings)
 
     def _find(self, folder: Path) -> list[Path]:
-        found = {name: _nearest(folder, name) for name in self.files}
+        found = {name: nearest(folder, name) for name in self.files}
         if missing := [name for name, path in found.items() if path is None]:
             raise FileError(folder, f"found no {listed(missing)} in or below it; fetch {self.origin}")
         return list(filter(None, found.values()))
-
-
-def _nearest(folder: Path, name: str) -> Path | None:
-    paths = (path for path in folder.rglob(f"{name}*") if path.name.removesuffix(".gz") == name and path.is_file())
-    return min(paths, key=lambda path: (len(path.parts), path), default=None)
 
 
 def distinct(dataset: Dataset) -> Dataset:
