@@ -34,13 +34,19 @@ class Meter:
 
     def run(self, batches: Iterable[Packets]) -> Iterator[Batch]:
         for batch in batches:
-            metering.hash_packets(batch.packets, self._table.key)
-            if len(batch.claims):
-                self._claims.append((batch.claims, batch.claim_names))
-                self._claimed += len(batch.claims)
-            yield from self._meter(batch)
-            if self._claimed >= self._batch_size:
-                yield self._collect()
+            yield from self.add(batch)
+        yield from self.finish()
+
+    def add(self, batch: Packets) -> Iterator[Batch]:
+        metering.hash_packets(batch.packets, self._table.key)
+        if len(batch.claims):
+            self._claims.append((batch.claims, batch.claim_names))
+            self._claimed += len(batch.claims)
+        yield from self._meter(batch)
+        if self._claimed >= self._batch_size:
+            yield self._collect()
+
+    def finish(self) -> Iterator[Batch]:
         self._limits["finishing"] = True
         yield from self._meter(Packets(NO_BYTES, np.zeros(0, PACKET)))
         yield self._collect()

@@ -30,8 +30,10 @@ _BATCHES_AHEAD = 4  # enough for reading to go on while a pane is examined
 def find_incidents(
     run: Run, only: Sequence[str] = (), leads: bool = False, model: ModelSource = None
 ) -> list[Incident]:
-    detectors, batches = _apply_model(run, only, model)
-    engine, casefile = Engine([*choose_detectors(only), *detectors], run.settings, run.ledger), Casefile()
+    chosen = choose_detectors(only)
+    needs_packets = any(getattr(each, "table", None) == "packets" for each in chosen)
+    detectors, batches = _apply_model(run, only, model, needs_packets)
+    engine, casefile = Engine([*chosen, *detectors], run.settings, run.ledger), Casefile()
     for evidence in engine.run(ahead(batches, _BATCHES_AHEAD)):
         casefile.add(evidence)
     if casefile.dropped:
@@ -48,14 +50,14 @@ def find_incidents(
 
 
 def _apply_model(
-    run: Run, only: Sequence[str], source: ModelSource
+    run: Run, only: Sequence[str], source: ModelSource, needs_packets: bool
 ) -> tuple[list[Callable[..., Detector]], Iterator[Batch]]:
     """The model's detectors, and the batches with its scores. Without a model, nothing of `learn` is imported."""
     named = [name for name in only if name in MODEL_NAMES]
     if source is None:
         if named:
             raise UsageError(f"{named[0]!r} needs a model: give one with --model")
-        return [], run.batches()
+        return [], run.batches(packets=needs_packets)
     if only and not named:
         raise UsageError("--only leaves out the model: add the group 'model', or drop --model")
 
@@ -67,5 +69,5 @@ def _apply_model(
     model = source if isinstance(source, Model) else load_model(source)
     scorer = FlowScorer(model, run.ledger)
     kinds = [kind for kind in (KnownAttacks, Anomalies) if not only or {"model", kind.name} & set(only)]
-    batches = scorer.scoring(run.batches(scorer.needs_details), run.settings.windows.max_state_rows)
+    batches = scorer.scoring(run.batches(scorer.needs_details, needs_packets), run.settings.windows.max_state_rows)
     return [partial(kind, model=model) for kind in kinds], batches

@@ -60,15 +60,18 @@ class Run:
         if not self.inputs:
             raise UsageError("no input was given")
 
-    def batches(self, details: bool = False) -> Iterator[Batch]:
+    def batches(self, details: bool = False, packets: bool = False) -> Iterator[Batch]:
         try:
-            yield from self.read(self.inputs, details)
+            yield from self.read(self.inputs, details, packets=packets)
         finally:
             self.stop.set()  # frees a thread that still waits on a pipe
 
-    def read(self, inputs: Sequence[Input], details: bool = False, lines: bool = False) -> Iterator[Batch]:
+    def read(
+        self, inputs: Sequence[Input], details: bool = False, lines: bool = False, packets: bool = False
+    ) -> Iterator[Batch]:
         """Some of the inputs, merged by time."""
-        for batch in read_inputs(inputs, Reading(self.settings, self.ledger, details, self._netflow, self.span, lines)):
+        reading = Reading(self.settings, self.ledger, details, self._netflow, self.span, lines, packets)
+        for batch in read_inputs(inputs, reading):
             if self.span.is_narrow:
                 batch = {table: self._narrow(table, rows) for table, rows in batch.items()}
             if "flows" in batch:

@@ -111,11 +111,44 @@ CLAIMS: Columns = {
 - `route`: not a claim but its effect. `src_ip` now sends to other networks through `mac`, and no more through `rival`.
 """
 
-Table: TypeAlias = Literal["flows", "dns", "alerts", "claims", "features"]
+BYTE_KINDS = ("zero", "control", "space", "digit", "lower-case", "upper-case", "punctuation", "non-ASCII")
+HEAD_BYTES, VIEWED_BYTES = 16, 255
+PACKETS: Columns = {
+    "time": TIME,
+    **ENDPOINTS,
+    "is_reply": pl.Boolean(),
+    "flags": pl.UInt8(),
+    "payload_bytes": pl.Int32(),
+    "ordinal": pl.UInt32(),
+    "part": pl.UInt16(),
+    "is_repeat": pl.Boolean(),
+    "head": pl.Array(pl.UInt8, HEAD_BYTES),
+    "mix": pl.Array(pl.UInt8, len(BYTE_KINDS)),
+    "variety": pl.UInt8(),
+}
+"""One row per IP packet with a payload, and only when a detector asks. `src` is the client, also in a reply.
+
+- `ordinal`: how many such packets this side has sent before, counting from 1 if the TCP handshake was missed.
+- `part`: its place in a TCP message, which ends when the other side speaks or this one pauses. Else 0.
+- `is_repeat`: TCP has sent these bytes before.
+- `head`: the first bytes, padded with zeros. `mix`: how many of the first `VIEWED_BYTES` are of each kind.
+- `variety`: how many different values those have; null if the capture kept none of them.
+"""
+
+Table: TypeAlias = Literal["flows", "dns", "alerts", "claims", "packets", "features"]
 """No reader gives `features`. It is derived from `flows`, and its columns depend on the model or the feature set."""
 
 TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS, "alerts": ALERTS, "claims": CLAIMS}
-CLOCKS: Mapping[Table, str] = {"flows": "end", "dns": "time", "alerts": "time", "claims": "time", "features": "end"}
+"""Those that every run reads."""
+
+CLOCKS: Mapping[Table, str] = {
+    "flows": "end",
+    "dns": "time",
+    "alerts": "time",
+    "claims": "time",
+    "packets": "time",
+    "features": "end",
+}
 """The column by which each table is roughly in order."""
 
 Batch: TypeAlias = dict[Table, pl.DataFrame]

@@ -6,7 +6,7 @@ import numpy as np
 
 from redshank.native.jit import Array
 from redshank.packets.capture import Capture, Frames, capture_format
-from redshank.packets.decoder import decode
+from redshank.packets.decoder import Packets, decode
 from redshank.packets.meter import Meter
 from redshank.schema.ledger import NOT_NEEDED, Account
 from redshank.schema.protocols import SECOND
@@ -70,7 +70,20 @@ def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
         return read_exports([(_first_time(each), each.account, _datagrams(each, reading)) for each in inputs], reading)
     settings = reading.settings.meter
     packets = decode(read_frames(inputs, reading.span), [source.account for source in inputs], settings)
-    return Meter(settings, reading.ledger, reading.details).run(ahead(noting_exports(packets, reading.ledger)))
+    meter, decoded = Meter(settings, reading.ledger, reading.details), ahead(noting_exports(packets, reading.ledger))
+    return _with_packets(meter, decoded) if reading.packets else meter.run(decoded)
+
+
+def _with_packets(meter: Meter, batches: Iterator[Packets]) -> Iterator[Batch]:
+    """Packets are handed on at once: one long flow would otherwise pile them up until the meter next speaks."""
+    from redshank.sources.payloads import PayloadViewer
+
+    viewer = PayloadViewer()
+    for batch in batches:
+        if len(rows := viewer.view(batch)):
+            yield {"packets": rows}
+        yield from meter.add(batch)
+    yield from meter.finish()
 
 
 def _datagrams(source: Input, reading: Reading) -> Datagrams:

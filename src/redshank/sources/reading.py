@@ -18,6 +18,7 @@ class Reading:
     netflow: bool = False  # whether captures are read for the NetFlow and IPFIX datagrams in them
     span: Span = field(default_factory=Span)
     lines: bool = False  # whether flows keep their `line`; only for one log that has a flow to a line
+    packets: bool = False  # whether captures also give the `packets` table
 
 
 @dataclass(frozen=True)
