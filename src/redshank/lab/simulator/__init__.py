@@ -13,12 +13,16 @@ Rendering knows nothing of scenes, and goes through a few
 conversations at a time: `packets` decides who sends what and when, `frames` lays out the headers, and `pcap` merges
 by time and writes. Only the first payload each way is real (`messages`); later ones are zeros.
 
+Where packets would take too long, `Simulation.flows` gives the same traffic as a flow table (`flows`, `specimens`).
+`office_days` is one site over many days: a `Workday` is an office whose `staff` come and go, and `routine` says which
+scenes are played in it, the heavy-tailed ones of `unruly` among them.
+
 Scenes draw from their office's one generator, so the same seed and the same calls in the same order give the same file.
 """
 
 from . import attacks, everyday, lookalikes, relays, story
 from .office import Office
-from .presets import backbone, office_day
+from .presets import backbone, office_day, office_days, site_day
 from .simulation import EPOCH, PlantedAttack, Scene, Simulation
 
 __all__ = [
@@ -32,6 +36,8 @@ __all__ = [
     "everyday",
     "lookalikes",
     "office_day",
+    "office_days",
     "relays",
+    "site_day",
     "story",
 ]

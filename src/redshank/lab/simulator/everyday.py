@@ -77,7 +77,7 @@ def mail(office: Office) -> Scene:
     mailbox = Sites(["mail.office.example"], office.mail_server)
     polls = office.fetch(mailbox, client, polled, server_port=993, response_bytes=office.sizes(800, len(client)))
     sent = office.habit(per_hour=2)[1]
-    peer = public_ipv4(rng, 200)[office.web.by_popularity(rng, len(sent)) % 200]
+    peer = public_ipv4(office.lasting, 200)[office.web.by_popularity(rng, len(sent)) % 200]
     outbound, own = rng.random(len(sent)) < 0.4, mailbox.addresses
     deliveries = conversations(
         rng,

@@ -14,7 +14,7 @@ from .table import Array, Table, join
 
 HOUR = 3600
 # How busy people are in each hour from midnight.
-_RHYTHM = np.array([0.02] * 7 + [0.2, 0.7, 1, 1, 1, 0.6, 0.9, 1, 1, 0.9, 0.5, 0.15, 0.05] + [0.02] * 4)
+RHYTHM = np.array([0.02] * 7 + [0.2, 0.7, 1, 1, 1, 0.6, 0.9, 1, 1, 0.9, 0.5, 0.15, 0.05] + [0.02] * 4)
 _FIRST_WORKSTATION = 30
 _LOOKUP_SECONDS = 0.05
 
@@ -37,6 +37,7 @@ class Office:
         if hosts < 2 or hours <= 0:
             raise ValueError("an office needs at least two workstations and some time")
         self.rng = np.random.default_rng(seed)
+        self.lasting = self.rng  # for what stays the same from day to day; a `Workday` keeps the two apart
         self.seconds = hours * HOUR
         host_bits = max(8, (_FIRST_WORKSTATION + hosts).bit_length())
         self.network = IPv4Network((GATEWAY, 32 - host_bits), strict=False)
@@ -56,6 +57,10 @@ class Office:
     def someone(self) -> str:
         """A workstation other than the administrator's."""
         return str(self.rng.choice(self.workstations[:-1]))
+
+    def owner(self) -> str:
+        """Like `someone`, but the same one every day."""
+        return str(self.lasting.choice(self.workstations[:-1]))
 
     def moments(self, count: int) -> Array:
         """Random times, more of them when people are busy."""
@@ -124,5 +129,5 @@ class Office:
     def _busy_hours(self) -> tuple[Array, Array]:
         """Each full hour of the simulation and its end, with the hours of activity up to then."""
         edges = np.append(np.arange(0, self.seconds, HOUR), self.seconds)
-        activity = _RHYTHM[(EPOCH.hour + np.arange(len(edges) - 1)) % 24]
+        activity = RHYTHM[(EPOCH.hour + np.arange(len(edges) - 1)) % 24]
         return edges, np.append(0, np.cumsum(activity * np.diff(edges) / HOUR))

@@ -44,6 +44,23 @@ def expand(conversations: Table) -> Table:
     return packets | _numbering(packets, conversations["nonce"][row], first)
 
 
+def summarise(conversations: Table) -> Table:
+    """What `expand` gives, added up for each turn: the sender's `packets` and `payload`, and the other side's `acks`.
+
+    The turn's first packet is at `time`, and its last at `end`.
+    """
+    turns = _turns(conversations)
+    row, opens = turns["row"], turns["opens"]
+    packets, acks = _counts(conversations, turns)
+    wait = (_first_waits(conversations, turns) * 1e6).astype(np.int64)
+    later = (packets + acks - 1) * (_segment_gaps(conversations) * 1e6).astype(np.int64)[row]
+    later[opens] = (2 ** (packets[opens] - 1) - 1) * 1_000_000
+    first = np.flatnonzero(opens)[row]
+    time = (conversations["start"] * 1e6).astype(np.int64)[row] + _sum_before(wait + later, first) + wait
+    payload = np.where(opens, packets, 1) * turns["size"]
+    return turns | {"packets": packets, "acks": acks, "payload": payload, "time": time, "end": time + later}
+
+
 def _turns(conversations: Table) -> Table:
     """One row for each step taken: a run of packets from one side."""
     row, number = unfold(np.maximum(conversations["exchanges"], 1))
@@ -103,16 +120,27 @@ def _closing(rounds: Table, last: Array) -> list[_Step]:
     ]
 
 
+def _is_bulk(turns: Table) -> Array:
+    bulk: Array = (turns["content"] == Content.FILLER) & (turns["size"] > 0)
+    return bulk
+
+
+def _counts(conversations: Table, turns: Table) -> tuple[Array, Array]:
+    """The packets of each turn, and the other side's acknowledgements of them."""
+    row = turns["row"]
+    segments = np.where(_is_bulk(turns), -(-turns["size"] // SEGMENT_BYTES), 1)
+    acks = (conversations["proto"] == TCP)[row] * (segments // SEGMENTS_PER_ACK)
+    return np.where(turns["opens"], conversations["tries"][row], segments), acks
+
+
 def _segments(conversations: Table, turns: Table) -> Table:
     """Cut turns into packets, with the other side's acknowledgements between them."""
     row = turns["row"]
-    bulk = (turns["content"] == Content.FILLER) & (turns["size"] > 0)
-    acknowledged = bulk & (conversations["proto"][row] == TCP)
-    segments = np.where(bulk, -(-turns["size"] // SEGMENT_BYTES), 1)
-    counts = np.where(turns["opens"], conversations["tries"][row], segments)
-    turn, position = unfold(counts + acknowledged * (segments // SEGMENTS_PER_ACK))
+    bulk = _is_bulk(turns)
+    sent, acknowledgements = _counts(conversations, turns)
+    turn, position = unfold(sent + acknowledgements)
 
-    acks, phase = np.divmod(position * acknowledged[turn], SEGMENTS_PER_ACK + 1)
+    acks, phase = np.divmod(position * (acknowledgements > 0)[turn], SEGMENTS_PER_ACK + 1)
     is_ack = phase == SEGMENTS_PER_ACK
     size = turns["size"][turn]
     size = np.where(bulk[turn], np.minimum(size - (position - acks) * SEGMENT_BYTES, SEGMENT_BYTES), size)
@@ -129,13 +157,21 @@ def _segments(conversations: Table, turns: Table) -> Table:
 
 def _waits(conversations: Table, turns: Table, turn: Array, position: Array) -> Array:
     """Seconds since the conversation's previous packet, as seen beside the client."""
-    row = turns["row"]
-    waits: Array = (SEGMENT_BYTES / conversations["rate"])[row][turn]
-    reaction = np.where(turns["from_client"], _REACTION_SECONDS, conversations["round_trip"][row])
-    waits[position == 0] = np.where(turns["opens"], 0, reaction + turns["pause"])
+    waits: Array = _segment_gaps(conversations)[turns["row"]][turn]
+    waits[position == 0] = _first_waits(conversations, turns)
     retry = turns["opens"][turn] & (position > 0)
     waits[retry] = 2.0 ** (position[retry] - 1)
     return waits
+
+
+def _first_waits(conversations: Table, turns: Table) -> Array:
+    reaction = np.where(turns["from_client"], _REACTION_SECONDS, conversations["round_trip"][turns["row"]])
+    return np.where(turns["opens"], 0, reaction + turns["pause"])
+
+
+def _segment_gaps(conversations: Table) -> Array:
+    gaps: Array = SEGMENT_BYTES / conversations["rate"]
+    return gaps
 
 
 def _numbering(packets: Table, nonce: Array, first: Array) -> Table:

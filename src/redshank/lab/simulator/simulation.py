@@ -1,14 +1,17 @@
 """Scenes, the truth about the attacks in them, and their sum."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from .packets import expand
 from .pcap import write_pcap
 from .table import Table, join
+
+if TYPE_CHECKING:
+    import polars as pl
 
 EPOCH = datetime(2025, 3, 3, 8, tzinfo=UTC)  # a Monday morning; scenes count seconds from here
 
@@ -35,6 +38,11 @@ class Scene:
 
     def __add__(self, other: "Scene") -> "Scene":
         return Scene(join([self.conversations, other.conversations]), self.attacks + other.attacks)
+
+    def delayed(self, seconds: float) -> "Scene":
+        delay = timedelta(seconds=seconds)
+        attacks = tuple(replace(each, start=each.start + delay, end=each.end + delay) for each in self.attacks)
+        return Scene(self.conversations | {"start": self.conversations["start"] + seconds}, attacks)
 
 
 def harmless(*tables: Table) -> Scene:
@@ -69,3 +77,18 @@ class Simulation:
     def write_to(self, file: BinaryIO, snaplen: int | None = None) -> int:
         conversations = join([scene.conversations for scene in self.scenes])
         return write_pcap(file, conversations, int(EPOCH.timestamp()), snaplen)
+
+    def flows(self) -> "pl.DataFrame":
+        """The flow file that metering the capture would give, in order of `end`, without making its packets."""
+        from .flows import flow_table
+
+        return flow_table([scene.conversations for scene in self.scenes], int(EPOCH.timestamp()))
+
+    def write_flows(self, path: str | Path) -> int:
+        """Write `flows` as Parquet, CSV or JSON Lines, as the name says, and return the number of flows."""
+        from redshank.respond.flow_files import table_writer
+
+        flows = self.flows()
+        with table_writer(Path(path), flows.schema) as append:
+            append(flows)
+        return len(flows)

@@ -31,7 +31,7 @@ def connection_pool(office: Office, connections: int = 20, port: int = 5432, lif
 
 def long_polling(office: Office) -> Scene:
     """A quarter of the hosts run a chat program, whose every request is held until there is news or a minute passes."""
-    chat = outside_site(office.rng, "events.teamchat.example")
+    chat = outside_site(office.lasting, "events.teamchat.example")
     return harmless(office.fetch(chat, *office.timer(office.workstations[::4], 1800, 0.02), **_HELD_REQUESTS))
 
 

@@ -13,7 +13,7 @@ def cdn_lookups(office: Office) -> Scene:
     rng = office.rng
     client, start = office.habit(per_hour=3)
     names = [f"{rng.bytes(10).hex()}.edge{rng.integers(1, 9)}.swiftcache.example" for _ in client]
-    edges = Sites(names, rng.choice(public_ipv4(rng, 12), len(names)))
+    edges = Sites(names, rng.choice(public_ipv4(office.lasting, 12), len(names)))
     return harmless(
         office.fetch(edges, client, start, np.arange(len(names)), response_bytes=office.sizes(5000, len(names)))
     )

@@ -15,7 +15,7 @@ def ntp(office: Office) -> Scene:
         conversations(
             office.rng,
             client,
-            public_ipv4(office.rng, 4)[client % 4],
+            public_ipv4(office.lasting, 4)[client % 4],
             start=start,
             proto=UDP,
             server_port=123,
@@ -28,7 +28,7 @@ def ntp(office: Office) -> Scene:
 def update_checks(office: Office) -> Scene:
     """Everyone's system asks for updates every half hour, and a third of the hosts' antivirus every ten minutes."""
     system, antivirus = (
-        outside_site(office.rng, name) for name in ("updates.system.example", "sync.antivirus.example")
+        outside_site(office.lasting, name) for name in ("updates.system.example", "sync.antivirus.example")
     )
     return harmless(
         office.fetch(system, *office.timer([*office.workstations, *office.servers], 1800, 0.1), response_bytes=2200),
@@ -44,11 +44,11 @@ def syn_retries(office: Office) -> Scene:
     )
 
 
-def telemetry(office: Office, period: float = 300) -> Scene:
+def telemetry(office: Office, period: float = 300, program: str = "drawingtool") -> Scene:
     """A program that only one person has sends its maker whatever has happened since the last report."""
-    client, start = office.timer(office.someone(), period, jitter=0.01)
+    client, start = office.timer(office.owner(), period, jitter=0.01)
     maker, events = (
-        outside_site(office.rng, "telemetry.drawingtool.example"),
+        outside_site(office.lasting, f"telemetry.{program}.example"),
         office.sizes(1500, len(start), spread=0.8),
     )
     return harmless(office.fetch(maker, client, start, request_bytes=events, response_bytes=180))
@@ -56,7 +56,7 @@ def telemetry(office: Office, period: float = 300) -> Scene:
 
 def uptime_monitor(office: Office, period: float = 60) -> Scene:
     """An outside service checks that the mail server, which the world also uses, still greets it."""
-    prober, start = office.timer(public_ipv4(office.rng, 1), period, jitter=0.01)
+    prober, start = office.timer(public_ipv4(office.lasting, 1), period, jitter=0.01)
     return harmless(
         conversations(
             office.rng,

@@ -10,7 +10,7 @@ from ..sites import outside_site
 
 def speed_test(office: Office, megabytes: float = 24) -> Scene:
     """Four connections fill the line with a download, then four with an upload of half the size."""
-    site, uploading = outside_site(office.rng, "probe.speedcheck.example"), np.arange(8) >= 4
+    site, uploading = outside_site(office.lasting, "probe.speedcheck.example"), np.arange(8) >= 4
     share = int(megabytes * 1e6 / 4)
     return harmless(
         office.fetch(
@@ -28,7 +28,7 @@ def backup(office: Office, megabytes: float = 10) -> Scene:
     """Every three hours the file server copies to the backup server, which passes it on to the usual outside store."""
     source, start = office.timer(office.file_server, period=3 * HOUR)
     size = office.sizes(megabytes * 1e6, len(start), spread=0.2)
-    store = outside_site(office.rng, "vault.offsite.example")
+    store = outside_site(office.lasting, "vault.offsite.example")
     return harmless(
         office.ssh(source, office.backup_server, start=start, exchanges=1, request_bytes=size, response_bytes=900),
         office.fetch(store, office.backup_server, start + 60, request_bytes=size, response_bytes=900, rate=1e6),
@@ -39,7 +39,7 @@ def nightly_backup(office: Office, megabytes: float = 200) -> Scene:
     """At one each night, the backup server sends the day's changes to a store that no other host uses."""
     start = np.arange((25 - EPOCH.hour) * HOUR, office.seconds, 24 * HOUR)
     store, size = (
-        outside_site(office.rng, "eu1.coldstore.example"),
+        outside_site(office.lasting, "eu1.coldstore.example"),
         office.sizes(megabytes * 1e6, len(start), spread=0.3),
     )
     return harmless(office.fetch(store, office.backup_server, start, request_bytes=size, response_bytes=900, rate=1e6))
@@ -47,7 +47,7 @@ def nightly_backup(office: Office, megabytes: float = 200) -> Scene:
 
 def cloud_drive(office: Office, megabytes: float = 15) -> Scene:
     """Everyone saves documents to the same drive, and once someone saves a film of `megabytes`."""
-    drive, (client, start) = outside_site(office.rng, "files.clouddrive.example"), office.habit(per_hour=1)
+    drive, (client, start) = outside_site(office.lasting, "files.clouddrive.example"), office.habit(per_hour=1)
     return harmless(
         office.fetch(drive, client, start, request_bytes=office.sizes(30_000, len(client)), response_bytes=600),
         office.fetch(drive, office.someone(), office.moment(), request_bytes=int(megabytes * 1e6), response_bytes=600),
@@ -56,7 +56,7 @@ def cloud_drive(office: Office, megabytes: float = 15) -> Scene:
 
 def video_call(office: Office, minutes: float = 5, sent: int = 60_000, received: int = 60_000) -> Scene:
     """One person's call, in bytes a second each way over UDP. Whoever presents sends far more than they receive."""
-    relay, caller, start = outside_site(office.rng, "media.meetings.example"), office.someone(), office.moment()
+    relay, caller, start = outside_site(office.lasting, "media.meetings.example"), office.someone(), office.moment()
     media = conversations(
         office.rng,
         caller,
