@@ -13,7 +13,7 @@ from redshank.lab.studies import STUDIES, load_study
 @click.option("--data", type=FILE, metavar="DIR", required=True, help="The data set's folder, or one above it.")
 @click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text", show_default=True)
 def reproduce(study: str, data: Path, format_name: str) -> None:
-    """Run a published study again, and print its figures beside ours."""
+    """Run a study again, and print our figures beside any published ones."""
     from redshank.respond.evaluation import write_outcome
 
     write_outcome(load_study(study).reproduce(data), format_name, None)

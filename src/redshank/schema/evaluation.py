@@ -91,3 +91,81 @@ class LeftOut:
 
     name: str
     reason: str
+
+
+@dataclass(frozen=True)
+class Count:
+    hits: int
+    trials: int
+    rate: Estimate
+
+    @property
+    def misses(self) -> int:
+        return self.trials - self.hits
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    most_false_per_day: float | None  # None at the model's own threshold
+    threshold: float
+    attacks_found: Count
+    decoys_flagged: Count
+    false_incidents: int
+    false_per_day: float
+
+
+@dataclass(frozen=True)
+class ModelCurve:
+    model: str
+    own: OperatingPoint | None  # a plain method has no threshold of its own
+    curve: list[OperatingPoint]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The default's misses beside those of the better plain method, at one rate of false incidents."""
+
+    most_false_per_day: float
+    plain_method: str
+    plain_misses: int
+    default_misses: int
+    default_misses_at_own_threshold: int
+
+
+@dataclass(frozen=True)
+class SpliceResult:
+    """What the default, at its own threshold, made of one attack or decoy on one day."""
+
+    network: str
+    name: str
+    kind: str
+    harmless: list[str]  # the kinds of attack that a decoy really holds
+    host: str
+    start: str
+    end: str
+    flagged: bool
+    score: float  # of the strongest evidence on that host at that time, where the threshold is 1
+
+
+@dataclass(frozen=True)
+class NetworkResults:
+    """All the benign days of one role."""
+
+    role: str
+    networks: list[str]
+    days: float
+    models: list[ModelCurve]  # the default first
+    by_kind: Mapping[str, Count]
+    comparison: Comparison
+    splices: list[SpliceResult]
+
+
+@dataclass(frozen=True)
+class SplicingStudy:
+    study: str
+    protocol: str
+    seed: int
+    results: list[NetworkResults]
+    left_out: list[LeftOut]
+    notes: list[str]
+    warnings: list[str]

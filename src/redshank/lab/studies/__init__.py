@@ -1,14 +1,19 @@
-"""Published experiments, run again with our detectors. A new study is one short file and one name in `STUDIES`."""
+"""Experiments, most of them published ones run again. A new study is one module and one name in `STUDIES`."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from redshank.lab.studies.study import Study
+    from redshank.schema.evaluation import Reproduction, SplicingStudy
 
-STUDIES = ("laskov", "mukkamala", "nsl-kdd", "kdd-cup")
+STUDIES = ("laskov", "mukkamala", "nsl-kdd", "kdd-cup", "unknown-attacks")
 
 
-def load_study(name: str) -> "Study":
-    study: Study = import_module(f"{__name__}.{name.replace('-', '_')}").STUDY
+class Reproducible(Protocol):
+    def reproduce(self, folder: Path) -> "Reproduction | SplicingStudy": ...
+
+
+def load_study(name: str) -> Reproducible:
+    study: Reproducible = import_module(f"{__name__}.{name.replace('-', '_')}").STUDY
     return study

@@ -8,20 +8,22 @@ import logging
 from dataclasses import asdict
 from pathlib import Path
 
-from redshank.respond.evaluation.terminal import print_evaluation, print_reproduction
+from redshank.respond.evaluation.terminal import print_evaluation, print_reproduction, print_splicing
 from redshank.respond.text_output import text_output
-from redshank.schema.evaluation import Evaluation, Reproduction
+from redshank.schema.evaluation import Evaluation, Reproduction, SplicingStudy
 from redshank.schema.wording import printable
 
 _log = logging.getLogger(__name__)
 
 
-def write_outcome(outcome: Evaluation | Reproduction, format_name: str, path: Path | None) -> None:
+def write_outcome(outcome: Evaluation | Reproduction | SplicingStudy, format_name: str, path: Path | None) -> None:
     with text_output(path) as stream:
         if format_name == "json":
             print(json.dumps(asdict(outcome), allow_nan=False), file=stream)
         elif isinstance(outcome, Evaluation):
             print_evaluation(outcome, stream)
+        elif isinstance(outcome, SplicingStudy):
+            print_splicing(outcome, stream)
         else:
             print_reproduction(outcome, stream)
     for warning in outcome.warnings:

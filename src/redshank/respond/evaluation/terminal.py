@@ -8,10 +8,10 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from redshank.respond.evaluation import phrases, tables
+from redshank.respond.evaluation import phrases, splicing, tables
 from redshank.respond.evaluation.phrases import Cell
 from redshank.respond.evaluation.tables import Table
-from redshank.schema.evaluation import Evaluation, Reproduction
+from redshank.schema.evaluation import Evaluation, Reproduction, SplicingStudy
 from redshank.schema.wording import printable
 
 _UNLIMITED = 10_000
@@ -27,6 +27,11 @@ def print_reproduction(reproduction: Reproduction, stream: TextIO) -> None:
     heading = [f"{reproduction.study}: {reproduction.source}", reproduction.protocol]
     ending = ["Where our protocol differs:", *(f"- {difference}" for difference in reproduction.differences)]
     _print(stream, heading, tables.figures(reproduction), ending)
+
+
+def print_splicing(study: SplicingStudy, stream: TextIO) -> None:
+    shown = [table for results in study.results for table in splicing.tables(results)]
+    _print(stream, [f"{study.study}: {study.protocol}"], shown, splicing.ending(study))
 
 
 def _print(stream: TextIO, heading: list[str], shown: Iterable[Table], ending: list[str]) -> None:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from redshank.detect.home import HomeNetwork
+from redshank.lab.studies.unknown_attacks.alarms import Alarm
 from redshank.lab.studies.unknown_attacks.parties import (
     IS_ANSWERED_LOOKUP,
     addresses_in,
@@ -40,6 +41,10 @@ class Day:
     @property
     def days(self) -> float:
         return (self.end - self.start) / timedelta(days=1)
+
+    def is_false(self, alarm: Alarm) -> bool:
+        """Of an alarm on the unspliced day."""
+        return not self.benign_hosts or not set(alarm.sources).isdisjoint(self.benign_hosts)
 
 
 def read_day(case: Case) -> Day:

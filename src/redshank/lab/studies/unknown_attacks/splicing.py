@@ -12,20 +12,19 @@ Nothing but behaviour may give a splice away, so its times, addresses and column
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import cycle
 from random import Random
 
 import polars as pl
 
+from redshank.lab.studies.unknown_attacks.alarms import Alarm, overlaps
 from redshank.lab.studies.unknown_attacks.days import Day
 from redshank.lab.studies.unknown_attacks.episodes import Episode
 from redshank.lab.studies.unknown_attacks.parties import addresses_in
 from redshank.schema.addresses import ADDRESS, IPV4, address_text
-from redshank.schema.findings import Evidence
 from redshank.schema.tables import CLOCKS, TIME, Batch
 
-SLACK = timedelta(minutes=5)
 _COUNTS = pl.col("^(src|dst)_(payload_)?(packets|bytes)$")
 _LAST_BYTE = 255
 _ELSEWHERE = 1 << 24  # flips the lowest bit of an IPv4 address's first byte
@@ -39,10 +38,10 @@ class Splice:
     end: datetime
     batch: Batch  # the whole day, with the episode in it
 
-    def is_named_by(self, evidence: Evidence) -> bool:
-        """Whether evidence blames the host, or names it at all where it is the victim, at about the right time."""
-        parties = evidence.sources + evidence.targets * self.episode.is_victim
-        return self.host in parties and evidence.start <= self.end + SLACK and evidence.end >= self.start - SLACK
+    def is_named_by(self, alarm: Alarm) -> bool:
+        """Whether an alarm blames the host, or names it at all where it is the victim, at about the right time."""
+        parties = alarm.sources + alarm.targets * self.episode.is_victim
+        return self.host in parties and overlaps(alarm, self.start, self.end)
 
 
 def splice(day: Day, episode: Episode, seed: int = 0) -> Splice:
