@@ -5,7 +5,7 @@ import polars as pl
 
 from redshank.detect.two_tier.kernels.judging import Subjects
 from redshank.native.jit import Array
-from redshank.schema.protocols import RST, SYN, URG
+from redshank.schema.protocols import RST, SYN, TCP, URG
 from redshank.schema.tables import BYTE_KINDS, HEAD_BYTES
 
 KINDS = len(BYTE_KINDS)
@@ -19,7 +19,9 @@ _FIRST_PARTS = 4
 _RANDOM_VARIETY = (256 * (1 - (255 / 256) ** np.arange(256))).astype(np.float32)
 
 HAS_ODD_FLAGS = pl.col("flags") & (SYN | RST | URG) != 0
-_PLACE = pl.when(pl.col("ordinal") == 0).then(0).when(pl.col("part") == 0).then(1).otherwise(2)
+_PLACE = (
+    pl.when((pl.col("ordinal") == 0) | (pl.col("proto") != TCP)).then(0).when(pl.col("part") == 0).then(1).otherwise(2)
+)
 _SERVICE = (pl.col("proto").cast(pl.Int64) * 65536 + pl.col("dst_port")) * 2 + pl.col("is_reply")
 
 
@@ -30,10 +32,11 @@ def telling(pane: pl.DataFrame) -> pl.DataFrame:
 
 
 def subjects(packets: pl.DataFrame) -> Subjects:
-    """A context is a service, a direction, and whether the packet opens a connection, opens a message or goes on."""
+    """A context is a service, a direction, and whether a TCP packet opens a connection, opens a message or goes on."""
     keys = packets.select(
         pl.col("time").dt.epoch("us"),
         context=_SERVICE * 4 + _PLACE + 1,
+        stand_in=_SERVICE * 4 + _PLACE.clip(lower_bound=1),
         pair=pl.struct("src_ip", "dst_ip", _SERVICE).hash(1).reinterpret(signed=True),
     )
     return Subjects(_points(packets), *(column.to_numpy(writable=True) for column in keys))

@@ -66,8 +66,8 @@ def _speak(dialogue: Record, packet: Record, side: int, turn: Record) -> None:
 def follow_dialogues(packets: Array, dialogues: Array, turns: Array) -> None:
     for row in range(len(packets)):
         packet, turn = packets[row], turns[row]
-        sender = _end(packet.src_high, packet.src_low, np.int64(packet.src_port))
-        receiver = _end(packet.dst_high, packet.dst_low, np.int64(packet.dst_port))
+        sender = _end(packet.src_high, packet.src_low, packet.src_port)
+        receiver = _end(packet.dst_high, packet.dst_low, packet.dst_port)
         key, side = fold(sender + receiver ^ packet.proto, _MIXER), int(sender > receiver)
         dialogue = dialogues[key & len(dialogues) - 1]
         is_known = dialogue.key == key and packet.time - dialogue.time < _IDLE

@@ -9,6 +9,7 @@ from redshank.detect.two_tier.kernels.kohonen import DRIFT_RADIUS, DRIFT_RATE, a
 from redshank.detect.two_tier.kernels.mixtures import (
     ENOUGH_PACKETS,
     Mixtures,
+    add_context,
     find_context,
     has_settled,
     learn,
@@ -28,6 +29,7 @@ class Subjects(NamedTuple):
     points: Array
     times: Array
     contexts: Array
+    stand_ins: Array  # the context to go by while a packet's own is too new
     pairs: Array  # a hash of the client, the server, the service and the direction
 
 
@@ -65,6 +67,14 @@ def _roll(windows: Windows, pair: int, odd: float) -> float:
     return total / len(recent)
 
 
+@inlined
+def _teacher(mixtures: Mixtures, slot: int, stand_in: int) -> int:
+    """The context with enough to judge by, or -1."""
+    if mixtures.contexts[slot].total < ENOUGH_PACKETS:
+        slot = find_context(mixtures, stand_in)
+    return slot if slot >= 0 and mixtures.contexts[slot].total >= ENOUGH_PACKETS else -1
+
+
 @kernel
 def judge_packets(
     packets: Subjects,
@@ -81,14 +91,20 @@ def judge_packets(
         point, time = packets.points[row], packets.times[row]
         unit = verdicts.classes[row] = best_unit(units, point, distances)
         point[-1] = math.sqrt(distances[unit]) / 2  # the quantisation error, which repeats some of the other features
-        slot, odd = find_context(mixtures, packets.contexts[row], time), -1.0
-        if row >= trusted and mixtures.contexts[slot].total >= ENOUGH_PACKETS:
-            odd = oddness(mixtures, slot, point, unit, distances)
-            verdicts.window[row] = _roll(windows, packets.pairs[row], odd)
-        verdicts.oddness[row] = odd
+        slot = find_context(mixtures, packets.contexts[row])
+        if slot < 0:
+            slot = add_context(mixtures, packets.contexts[row], time)
+        mixtures.contexts[slot].time = time
+        teacher = _teacher(mixtures, slot, packets.stand_ins[row]) if row >= trusted else -1
+        odd = oddness(mixtures, teacher, point, unit, distances) if teacher >= 0 else -1.0
+        if odd > 0 and teacher != slot and mixtures.contexts[slot].total:
+            odd = min(odd, oddness(mixtures, slot, point, unit, distances))
         if odd > 0:
-            mean_point(mixtures, slot, verdicts.usual[row])
-        if odd < _TOLERATED or has_settled(mixtures.odd_times[slot, unit], time, settling):
+            mean_point(mixtures, teacher, verdicts.usual[row])
+        window = _roll(windows, packets.pairs[row], odd) if teacher >= 0 else 0.0
+        verdicts.oddness[row], verdicts.window[row] = odd, window
+        is_suspect = max(odd, window) >= _TOLERATED
+        if not is_suspect or (odd > 0 and has_settled(mixtures.spells[slot, unit], time, settling)):
             learn(mixtures, slot, point, unit)
             mixtures.contexts[slot].lessons += 1
             if mixtures.contexts[slot].lessons % _DRIFT_EVERY == 0:

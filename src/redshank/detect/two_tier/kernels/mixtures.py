@@ -9,26 +9,28 @@ from typing import NamedTuple
 import numpy as np
 
 from redshank.detect.two_tier.kernels.kohonen import square_distances
-from redshank.native.jit import Array, helper, inlined
+from redshank.native.jit import Array, Record, helper, inlined
 from redshank.native.machine import fold
 from redshank.packets.records import record
 from redshank.schema.protocols import SECOND
 
 ENOUGH_PACKETS = 100
 USUAL_SURPRISE, FULL_SURPRISE = 10.0, 16.0  # in nats: a packet is odd above the first, and wholly so at the second
-_WIDTH = 0.11
+_WIDTH = 0.095
 _MEMORY_PACKETS = 4000
 _CONTEXTS, _WAYS = 4096, 8
 _STALE = 7 * 86_400 * SECOND
 _MIXER = 0x4B33A62ED433D4A3
 _CONTEXT = record(key="i8", time="i8", total="f8", lessons="i8", evicted="i8")
+_SPELL = record(first="i8", last="i8", packets="i8")
+_SETTLING_PACKETS = 8
 
 
 class Mixtures(NamedTuple):
     contexts: Array
     weights: Array  # by context and class
     centres: Array  # by context, feature and class
-    odd_times: Array  # by context and class: when its current run of odd packets began, and its latest
+    spells: Array  # by context and class: its current run of odd packets
 
 
 def new_mixtures(classes: int, features: int) -> Mixtures:
@@ -36,28 +38,40 @@ def new_mixtures(classes: int, features: int) -> Mixtures:
         np.zeros(_CONTEXTS, _CONTEXT),
         np.zeros((_CONTEXTS, classes), np.float32),
         np.zeros((_CONTEXTS, features, classes), np.float32),
-        np.zeros((_CONTEXTS, classes, 2), np.int64),
+        np.zeros((_CONTEXTS, classes), _SPELL),
     )
 
 
 @inlined
-def find_context(mixtures: Mixtures, key: int, time: int) -> int:
-    """A new context takes the place of the least used of a few, so that a scan cannot push out a busy service."""
-    first = (fold(key, _MIXER) >> 20) % (_CONTEXTS // _WAYS) * _WAYS
+def _first_way(key: int) -> int:
+    return (fold(key, _MIXER) >> 20) % (_CONTEXTS // _WAYS) * _WAYS
+
+
+@inlined
+def find_context(mixtures: Mixtures, key: int) -> int:
+    """Its slot, or -1."""
+    for slot in range(_first_way(key), _first_way(key) + _WAYS):
+        if mixtures.contexts[slot].key == key:
+            return slot
+    return -1
+
+
+@helper
+def add_context(mixtures: Mixtures, key: int, time: int) -> int:
+    """It takes the place of the least used of a few, so that a scan cannot push out a busy service."""
+    first = _first_way(key)
     weakest, least = first, math.inf
     for slot in range(first, first + _WAYS):
         context = mixtures.contexts[slot]
-        if context.key == key:
-            context.time = time
-            return slot
         worth = context.total if time - context.time < _STALE else 0.0
         if worth < least:
             weakest, least = slot, worth
     context = mixtures.contexts[weakest]
     context.evicted += least >= ENOUGH_PACKETS
-    context.key, context.time, context.total = key, time, 0
+    context.key, context.total = key, 0
     mixtures.weights[weakest] = 0
-    mixtures.odd_times[weakest] = 0
+    for spell in mixtures.spells[weakest]:
+        spell.packets = 0
     return weakest
 
 
@@ -79,12 +93,13 @@ def oddness(mixtures: Mixtures, slot: int, point: Array, unit: int, distances: A
 
 
 @helper
-def has_settled(times: Array, time: int, settling: int) -> bool:
-    """Note an odd packet of some class. True once such packets have kept coming for so long."""
-    if time - times[1] > settling:
-        times[0] = time
-    times[1] = time
-    return bool(time - times[0] > settling)
+def has_settled(spell: Record, time: int, settling: int) -> bool:
+    """Note an odd packet of some class. True once such packets have kept coming for so long, if only daily."""
+    if not spell.packets or time - spell.last > 2 * settling:
+        spell.first, spell.packets = time, 0
+    spell.last = time
+    spell.packets += 1
+    return bool(time - spell.first > settling and spell.packets > _SETTLING_PACKETS)
 
 
 @inlined
