@@ -22,7 +22,7 @@ _USUAL_EXCESS, _ITS_WEIGHT = (
 )  # the tail's scale until the site has shown its own, and how many peaks it counts as
 _DISTRUSTED = 0.1  # this share of the tail may be attacks, and counts only as being higher than the rest
 _MOST_LIFT = 1.25  # no peak counts as more than so many thresholds, or an outbreak would hide itself
-_MEMORY_DAYS = 28
+_LEAST_DAYS, _MEMORY_DAYS = 1 / 24, 28
 
 
 class Budget:
@@ -43,7 +43,7 @@ class Share:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._peaks: dict[tuple[int, Hashable], float] = {}
-        self._days: dict[int, None] = {}
+        self._days: dict[int, tuple[float, float]] = {}  # the first and last moment watched
         self._threshold: float | None = None
 
     @property
@@ -56,7 +56,8 @@ class Share:
         """The scores of one window over the threshold, which then learns from them. `seconds` count from 1970."""
         threshold, day = self.threshold, int(seconds // DAY)
         if day not in self._days:
-            self._begin(day)
+            self._begin(day, seconds)
+        self._days[day] = self._days[day][0], seconds
         high = np.flatnonzero(scores > _TAIL_START)
         for index in high[np.argsort(-scores[high], kind="stable")[:_TAIL_PEAKS]]:
             key, peak = (day, subjects[index]), min(float(scores[index]), _MOST_LIFT * threshold)
@@ -64,15 +65,16 @@ class Share:
                 self._peaks[key], self._threshold = peak, None
         return scores / threshold
 
-    def _begin(self, day: int) -> None:
-        self._days = dict.fromkeys([*self._days, day][-_MEMORY_DAYS:])
+    def _begin(self, day: int, seconds: float) -> None:
+        self._days = dict([*self._days.items(), (day, (seconds, seconds))][-_MEMORY_DAYS:])
         self._peaks = {key: peak for key, peak in self._peaks.items() if key[0] in self._days}
         self._threshold = None
 
     def _fit(self) -> float:
         per_week = self._budget.per_week / len(self._budget.shares)
         least = max(1 + _USUAL_EXCESS * math.log(BaselineSettings.incidents_per_week / per_week), _TAIL_START)
-        allowed = per_week / 7 * max(len(self._days) - 0.5, 1)
+        watched = sum(last - first for first, last in self._days.values())
+        allowed = per_week / 7 * max(watched / DAY, _LEAST_DAYS)
         size = max(_TAIL_PEAKS, round(4 * allowed))
         if len(self._peaks) > 10 * size:
             self._peaks = dict(heapq.nlargest(5 * size, self._peaks.items(), key=lambda item: item[1]))

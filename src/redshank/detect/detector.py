@@ -69,6 +69,10 @@ class Detector(ABC):
         return None
 
     @property
+    def caveats(self) -> list[str]:
+        return [self.caveat] if self.caveat else []
+
+    @property
     def evicted(self) -> int:
         return sum(tally.evicted for tally in self._tallies)
 

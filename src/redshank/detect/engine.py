@@ -97,7 +97,7 @@ class Engine:
             and self._filled
         ):
             ledger.note("this input holds nothing that the chosen detectors look at")
-        for caveat in filter(None, (detector.caveat for detector in self._detectors)):
+        for caveat in (caveat for detector in self._detectors for caveat in detector.caveats):
             ledger.note(caveat)
         if self._allowances:
             ledger.note(f"allow rules matched {counted(self._allowed, 'record')}")

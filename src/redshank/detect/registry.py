@@ -1,13 +1,15 @@
 """Every stream detector and group, by the name that `--only` takes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from redshank.detect.behaviours import BEHAVIOURS
 from redshank.detect.detector import Detector
 from redshank.detect.signatures import Signatures
 from redshank.detect.site import Site
+from redshank.learn.registry import DETECTORS
 from redshank.schema.errors import UsageError
 from redshank.schema.settings import Settings
 from redshank.schema.wording import suggestion
@@ -17,6 +19,18 @@ Factory: TypeAlias = Callable[[Settings, Site], Detector]
 GROUPS: dict[str, tuple[type[Detector], ...]] = {"behaviours": BEHAVIOURS, "rules": (Signatures,)}
 MODEL_NAMES = ("model", "anomaly", "known_attack")
 """The group that a saved model brings along, and its detectors."""
+
+PROFILE_METHODS = {
+    "peak": ("peak", "Peak"),
+    "threshold": ("threshold", "Threshold"),
+    "mean-std": ("mean_std", "MeanStd"),
+    "multivariate": ("multivariate", "Multivariate"),
+    "markov": ("markov", "Markov"),
+    "time-series": ("time_series", "TimeSeries"),
+    **{entry.name: ("one_class", "OneClass") for entry in DETECTORS.values() if entry.family == "one-class"},
+}
+"""The methods that judge host profiles. Those that are chosen share one set of profiles."""
+BASELINE = ("peak",)
 
 ON_REQUEST = {
     "sketch-pca": ("backbone.sketch_pca", "SketchPca"),
@@ -32,14 +46,22 @@ ON_REQUEST = {
 def choose_detectors(names: Sequence[str]) -> list[Factory]:
     """The detectors with these names or in these groups; all the groups for no names."""
     every = [detector for group in GROUPS.values() for detector in group]
-    choices = GROUPS | dict.fromkeys((*MODEL_NAMES, *ON_REQUEST), ()) | {each.name: (each,) for each in every}
+    others = dict.fromkeys(("baseline", *MODEL_NAMES, *PROFILE_METHODS, *ON_REQUEST), ())
+    choices = GROUPS | others | {each.name: (each,) for each in every}
     for name in names:
         if name not in choices:
             raise UsageError(f"there is no detector or group {name!r}{suggestion(name, choices)}")
     chosen: list[Factory] = [each for each in every if not names or any(each in choices[name] for name in names)]
+    wanted = {*names, *(BASELINE if not names or "baseline" in names else ())}
+    methods = {
+        name: _load(f"baseline.methods.{module}", class_name)
+        for name, (module, class_name) in PROFILE_METHODS.items()
+        if name in wanted
+    }
+    if methods:
+        chosen.append(partial(_load("baseline.detector", "Baseline"), methods=methods))
     return chosen + [_load(*place) for name, place in ON_REQUEST.items() if name in names]
 
 
-def _load(module: str, class_name: str) -> type[Detector]:
-    detector: type[Detector] = getattr(import_module(f"redshank.detect.{module}"), class_name)
-    return detector
+def _load(module: str, class_name: str) -> Any:
+    return getattr(import_module(f"redshank.detect.{module}"), class_name)

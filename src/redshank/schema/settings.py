@@ -1,7 +1,7 @@
 """Every setting, with its default. Plain dataclasses, so that a run without a settings file imports no validator."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 
 @dataclass(frozen=True)
@@ -141,6 +141,38 @@ class BaselineSettings:
     max_hosts: int = 50_000
 
 
+Limits: TypeAlias = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class OrdinarySettings:
+    """What any busy host may do in five minutes, an hour and a day; then how many times as much is an incident."""
+
+    flows: Limits = (500, 1500, 5000, 12)
+    packets: Limits = (20_000, 60_000, 200_000, 30)
+    sent: Limits = (5e6, 15e6, 40e6, 20)
+    received: Limits = (200e6, 1e9, 3e9, 30)
+    failures: Limits = (30, 60, 150, 8)
+    peers: Limits = (100, 300, 600, 8)
+    services: Limits = (10, 15, 25, 10)
+    new_peers: Limits = (100, 200, 400, 8)
+    new_services: Limits = (8, 10, 15, 10)
+    closed_ports: Limits = (3, 4, 5, 6)
+    silent_peers: Limits = (10, 15, 25, 6)
+    repeats: Limits = (100, 200, 500, 10)
+    new_repeats: Limits = (40, 60, 120, 4)
+    new_service_flows: Limits = (6, 15, 40, 5)
+    upload: Limits = (1e6, 2e6, 4e6, 10)
+    lookups: Limits = (300, 800, 2500, 12)
+    long_lookups: Limits = (500, 1000, 3000, 8)
+    visits: Limits = (200, 600, 5000, 15)
+    visitors: Limits = (30, 150, 1500, 15)
+    knocks: Limits = (100, 400, 4000, 15)
+    packets_in: Limits = (20_000, 60_000, 200_000, 30)
+    taken: Limits = (20e6, 60e6, 200e6, 30)
+    served: Limits = (20e6, 60e6, 200e6, 30)
+
+
 @dataclass(frozen=True)
 class BackboneSettings:
     bin_seconds: float = 30
@@ -204,6 +236,7 @@ class Settings:
     arp_spoofing: ArpSettings = field(default_factory=ArpSettings)
     malformed: MalformedSettings = field(default_factory=MalformedSettings)
     baseline: BaselineSettings = field(default_factory=BaselineSettings)
+    ordinary: OrdinarySettings = field(default_factory=OrdinarySettings)
     backbone: BackboneSettings = field(default_factory=BackboneSettings)
     two_tier: TwoTierSettings = field(default_factory=TwoTierSettings)
     model: ModelSettings = field(default_factory=ModelSettings)

@@ -1,0 +1,215 @@
+"""Counts flows into each host's windows, and remembers whom the host has spoken to.
+
+`counts` is indexed by host, scale and metric. A contact is any combination of a host, a peer and a service. Contacts
+live in a fixed table with a fixed hash, where the one that has been idle for longest gives way.
+"""
+
+import numpy as np
+
+from redshank.native.jit import Array, Record, helper, inlined, kernel
+from redshank.native.machine import fold, plain, prefetch
+
+TICK_SECONDS = 300
+HOUR, DAY = 12, 288
+SPANS = (1, HOUR, DAY)
+"""The ticks in a window of each scale."""
+
+# fmt: off
+METRIC_NAMES = (
+    "flows", "packets", "sent", "received", "failures", "peers", "services", "new_peers", "new_services",
+    "closed_ports", "silent_peers", "repeats", "new_repeats", "new_service_flows", "upload", "lookups", "long_lookups",
+    "visits", "visitors", "knocks", "packets_in", "taken", "served",
+)
+(
+    _FLOWS, _PACKETS, _SENT, _RECEIVED, _FAILURES, _PEERS, _SERVICES, _NEW_PEERS, _NEW_SERVICES,
+    _CLOSED_PORTS, _SILENT_PEERS, _REPEATS, _NEW_REPEATS, _NEW_SERVICE_FLOWS, _UPLOAD, _LOOKUPS, _LONG_LOOKUPS,
+    _VISITS, _VISITORS, _KNOCKS, _PACKETS_IN, _TAKEN, _SERVED,
+) = map(plain, range(len(METRIC_NAMES)))
+
+ROW = (
+    "client", "server", "src_high", "src_low", "dst_high", "dst_low", "service", "seconds", "sent", "received",
+    "packets", "packets_back", "opened", "failed", "is_lookup", "is_common", "to_group",
+)
+(
+    _CLIENT, _SERVER, _SRC_HIGH, _SRC_LOW, _DST_HIGH, _DST_LOW, _SERVICE, _SECONDS, _BYTES_OUT, _BYTES_BACK,
+    _PACKETS_OUT, _PACKETS_BACK, _OPENED, _FAILED, _IS_LOOKUP, _IS_COMMON, _TO_GROUP,
+) = range(len(ROW))
+# fmt: on
+
+CONTACT = np.dtype([("key", "i8"), ("first", "i4"), ("last", "i4"), ("sums", "f4", len(SPANS)), ("hosts", "i4")])
+WAYS = 4
+POPULAR = 3  # hosts
+LOOKUP_BYTES = 110  # of an IP packet that asks for a name of some 60 characters
+
+_MIX = plain(0x2545F4914F6CDD1D)
+_ANY, _ANY_FAILING, _EVERYONE = plain(-1), plain(-2), plain(-3)
+_AHEAD = 8
+
+
+@inlined
+def _key(host: int, peer: int, service: int) -> int:
+    return fold(fold(host ^ _MIX, peer ^ (_MIX >> 1)) ^ service, _MIX) | 1
+
+
+@inlined
+def _address(high: int, low: int) -> int:
+    return fold(high ^ _MIX, _MIX) ^ low
+
+
+@inlined
+def _bucket(table: Array, key: int) -> int:
+    return ((key >> 1) & (len(table) // WAYS - 1)) * WAYS
+
+
+@helper
+def _contact(table: Array, key: int, tick: int) -> int:
+    """Where the contact is, once it has been given a place. A new one has a `last` of zero."""
+    start = idlest = _bucket(table, key)
+    for index in range(start, start + WAYS):
+        if table[index].key == key:
+            return index
+        if table[index].last < table[idlest].last:
+            idlest = index
+    contact = table[idlest]
+    contact.key, contact.first, contact.last, contact.hosts = key, tick, 0, 0
+    return idlest
+
+
+@inlined
+def _touch(contact: Record, tick: int) -> int:
+    """In how many of the open windows, from the shortest, this is the contact's first use."""
+    last, contact.last = contact.last, tick
+    windows = int(last != tick) + int(last // HOUR != tick // HOUR) + int(last // DAY != tick // DAY)
+    for scale in range(windows):
+        contact.sums[scale] = 0
+    return windows
+
+
+@inlined
+def _add(counts: Array, metric: int, amount: float, scales: int) -> None:
+    for scale in range(scales):
+        counts[scale, metric] += amount
+
+
+@inlined
+def _share(seconds: int, scale: int) -> float:
+    """A flow that outlasts a window gives it only its share of the volume."""
+    return min(1.0, SPANS[scale] * TICK_SECONDS / max(seconds, 1))
+
+
+@inlined
+def _add_volume(counts: Array, metric: int, amount: int, seconds: int) -> None:
+    for scale in range(len(SPANS)):
+        counts[scale, metric] += amount * _share(seconds, scale)
+
+
+@inlined
+def _keep_most(counts: Array, metric: int, contact: Record) -> None:
+    for scale in range(len(SPANS)):
+        counts[scale, metric] = max(counts[scale, metric], contact.sums[scale])
+
+
+@inlined
+def _raise(contact: Record, amount: int, scales: int) -> None:
+    for scale in range(scales):
+        contact.sums[scale] += amount
+
+
+@helper
+def _count_failure(counts: Array, metric: int, table: Array, key: int, tick: int, windows: int) -> None:
+    contact = table[_contact(table, key, tick)]
+    _touch(contact, tick)
+    _raise(contact, 1, windows)
+    _keep_most(counts, metric, contact)
+
+
+@helper
+def _count_contacts(row: Array, counts: Array, table: Array, tick: int, new_since: int) -> None:
+    host, peer = _address(row[_SRC_HIGH], row[_SRC_LOW]), _address(row[_DST_HIGH], row[_DST_LOW])
+    service, every = row[_SERVICE], len(SPANS)
+
+    everyone = table[_contact(table, _key(_EVERYONE, peer, _ANY), tick)]
+    everyone.last = tick
+    pair = table[_contact(table, _key(host, peer, _ANY), tick)]
+    if not pair.last:
+        everyone.hosts += 1
+        _add(counts, _NEW_PEERS, 1, every)
+    _add(counts, _PEERS, 1, _touch(pair, tick))
+    is_rare = everyone.hosts < POPULAR
+    for scale in range(every):
+        pair.sums[scale] += (row[_BYTES_OUT] - row[_BYTES_BACK]) * _share(row[_SECONDS], scale)
+    if is_rare:
+        _keep_most(counts, _UPLOAD, pair)
+
+    use = table[_contact(table, _key(host, _ANY, service), tick)]
+    if not use.last:
+        _add(counts, _NEW_SERVICES, 1, every)
+    _add(counts, _SERVICES, 1, _touch(use, tick))
+    _raise(use, row[_OPENED], every)
+    if use.first >= new_since and not row[_IS_COMMON]:
+        _keep_most(counts, _NEW_SERVICE_FLOWS, use)
+
+    channel = table[_contact(table, _key(host, peer, service), tick)]
+    windows = _touch(channel, tick)
+    _raise(channel, row[_OPENED], every)
+    if not row[_IS_LOOKUP]:
+        _keep_most(counts, _REPEATS, channel)
+        if is_rare and channel.first >= new_since:
+            _keep_most(counts, _NEW_REPEATS, channel)
+    if row[_FAILED] and windows:
+        _count_failure(counts, _CLOSED_PORTS, table, _key(host, peer, _ANY_FAILING), tick, windows)
+        _count_failure(counts, _SILENT_PEERS, table, _key(host, _ANY_FAILING, service), tick, windows)
+
+
+@helper
+def _count_client(row: Array, counts: Array) -> None:
+    seconds, every = row[_SECONDS], len(SPANS)
+    _add(counts, _FLOWS, row[_OPENED], every)
+    _add(counts, _FAILURES, row[_FAILED], every)
+    _add_volume(counts, _PACKETS, row[_PACKETS_OUT], seconds)
+    _add_volume(counts, _SENT, row[_BYTES_OUT], seconds)
+    _add_volume(counts, _RECEIVED, row[_BYTES_BACK], seconds)
+    if row[_IS_LOOKUP]:
+        _add_volume(counts, _LOOKUPS, row[_PACKETS_OUT], seconds)
+        _add_volume(counts, _LONG_LOOKUPS, max(0, row[_BYTES_OUT] - LOOKUP_BYTES * row[_PACKETS_OUT]), seconds)
+
+
+@helper
+def _count_server(row: Array, counts: Array, table: Array, tick: int) -> None:
+    seconds, every = row[_SECONDS], len(SPANS)
+    _add(counts, _VISITS, row[_OPENED], every)
+    _add(counts, _KNOCKS, row[_FAILED], every)
+    _add_volume(counts, _PACKETS_IN, row[_PACKETS_OUT], seconds)
+    _add_volume(counts, _TAKEN, row[_BYTES_OUT], seconds)
+    _add_volume(counts, _SERVED, row[_BYTES_BACK], seconds)
+    key = _key(_address(row[_DST_HIGH], row[_DST_LOW]), _address(row[_SRC_HIGH], row[_SRC_LOW]), _ANY)
+    _add(counts, _VISITORS, 1, _touch(table[_contact(table, key, tick)], tick))
+
+
+@kernel
+def count_flows(rows: Array, counts: Array, contacts: Array, visitors: Array, tick: int, new_since: int) -> None:
+    """Visitors have a table of their own, so that a flood of forged sources cannot wipe out the contacts."""
+    for index in range(len(rows)):
+        row, coming = rows[index], rows[min(index + _AHEAD, len(rows) - 1)]
+        host, peer = _address(coming[_SRC_HIGH], coming[_SRC_LOW]), _address(coming[_DST_HIGH], coming[_DST_LOW])
+        prefetch(contacts, _bucket(contacts, _key(host, peer, _ANY)))
+        prefetch(contacts, _bucket(contacts, _key(host, peer, coming[_SERVICE])))
+        if row[_CLIENT] >= 0:
+            _count_client(row, counts[row[_CLIENT]])
+            if not row[_TO_GROUP]:
+                _count_contacts(row, counts[row[_CLIENT]], contacts, tick, new_since)
+        if row[_SERVER] >= 0:
+            _count_server(row, counts[row[_SERVER]], visitors, tick)
+
+
+@kernel
+def recall(rows: Array, contacts: Array, facts: Array) -> None:
+    """For the halves of two addresses and a service: the peer's hosts, and the first tick of service and channel."""
+    for index in range(len(rows)):
+        host, peer = _address(rows[index, 0], rows[index, 1]), _address(rows[index, 2], rows[index, 3])
+        keys = _key(_EVERYONE, peer, _ANY), _key(host, _ANY, rows[index, 4]), _key(host, peer, rows[index, 4])
+        for fact in range(len(keys)):
+            start = _bucket(contacts, keys[fact])
+            for way in range(start, start + WAYS):
+                if contacts[way].key == keys[fact]:
+                    facts[index, fact] = contacts[way].first if fact else contacts[way].hosts

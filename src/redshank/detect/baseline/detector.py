@@ -1,0 +1,132 @@
+"""Runs the chosen methods on one set of profiles, and joins their signals into episodes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import polars as pl
+
+from redshank.detect.baseline.counting.kernel import HOUR, TICK_SECONDS
+from redshank.detect.baseline.flow_rows import home_flows
+from redshank.detect.baseline.methods.method import Method
+from redshank.detect.baseline.profiles import Moment, Profiles
+from redshank.detect.baseline.watch import Signal, Watch
+from redshank.detect.baseline.wording import Past, flows_behind, metric_of, particulars
+from redshank.detect.detector import Detector, Finding
+from redshank.detect.site import Site
+from redshank.schema.findings import Evidence
+from redshank.schema.settings import Settings
+from redshank.schema.wording import counted, duration
+
+_EPISODE_GAP = 2 * HOUR
+_MOST_LEADS = 10  # of each method in a pane
+
+
+@dataclass
+class Episode:
+    watch: Watch
+    past: Past
+    best: Signal
+    last: int  # the tick of the last signal, or of the last alarm if there was one
+    is_told: bool = False  # whether `evidence` is of the best signal
+    evidence: Evidence | None = None
+
+
+class Baseline(Detector):
+    name = "baseline"
+
+    def __init__(self, settings: Settings, site: Site, methods: Mapping[str, type[Method]]) -> None:
+        super().__init__(settings, site)
+        self.profiles = Profiles(settings, any(method.has_descriptors for method in methods.values()))
+        self.watches = [
+            Watch(method(name, self.profiles), site.budget.share(), settings.baseline)
+            for name, method in methods.items()
+        ]
+        self._episodes: dict[tuple[str, int, bool], Episode] = {}
+        self._recent: list[pl.DataFrame] = []
+        self._told: list[Evidence] = []
+
+    def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
+        self._recent = [*self._recent[-1:], home_flows(pane)]
+        return self._follow(self.profiles.add(self._recent[-1]))
+
+    def finish(self) -> pl.DataFrame | None:
+        return self._follow(self.profiles.finish())
+
+    def explain(self, finding: Finding) -> Evidence:
+        return self._told[finding["example"]]
+
+    @property
+    def caveats(self) -> list[str]:
+        profiles, notes = self.profiles, []
+        if self._recent and not profiles.hosts.size:
+            notes.append("no host of the home network is in this input, so the baseline has none to learn")
+        elif self._recent and not profiles.learnt_at:
+            seen = min((profiles.watched + 1) * TICK_SECONDS, self.site.seconds)
+            needed = duration(3600 * self.settings.baseline.learning_hours)
+            notes.append(
+                f"too short to learn from: the baseline has seen {duration(seen)} of traffic and needs {needed}, "
+                "so anomalies were not checked"
+            )
+        if profiles.hosts.refused:
+            notes.append(f"the baseline is full at {counted(profiles.hosts.size, 'host')}, and leaves out the rest")
+        if profiles.late:
+            notes.append(f"the baseline left out {counted(profiles.late, 'flow')} that came over an hour out of order")
+        return notes
+
+    def _follow(self, moments: Iterable[Moment]) -> pl.DataFrame | None:
+        touched: dict[int, Episode] = {}
+        for moment in moments:
+            for watch in self.watches:
+                touched |= {
+                    id(episode): episode for episode in (self._join(watch, each) for each in watch.step(moment))
+                }
+        oldest = self.profiles.tick - _EPISODE_GAP
+        self._episodes = {key: episode for key, episode in self._episodes.items() if episode.last >= oldest}
+        self._told = [
+            evidence for episode in self._worth_telling(touched.values()) if (evidence := self._tell(episode))
+        ]
+        if not self._told:
+            return None
+        ratios = [each.strength / (1 - each.strength) for each in self._told]
+        return pl.DataFrame({"ratio": ratios, "start": [each.start for each in self._told]}).with_row_index("example")
+
+    def _join(self, watch: Watch, signal: Signal) -> Episode:
+        key = watch.method.name, signal.slot, metric_of(signal.column).is_inbound
+        episode = self._episodes.get(key)
+        if not episode or signal.tick - episode.last > _EPISODE_GAP:
+            past = Past(self.profiles.records[signal.slot].copy(), int(self.profiles.hosts.hours[signal.slot]))
+            episode = self._episodes[key] = Episode(watch, past, signal, signal.tick)
+        if signal.ratio >= 1 or episode.best.ratio < 1:
+            episode.last = signal.tick
+        if signal.ratio > episode.best.ratio:
+            episode.best, episode.is_told = signal, False
+        return episode
+
+    def _worth_telling(self, episodes: Iterable[Episode]) -> Iterable[Episode]:
+        """Words cost a pass over the flows, so only the strongest leads get them."""
+        ranked = sorted(episodes, key=lambda episode: -episode.best.ratio)
+        for watch in self.watches:
+            own = [episode for episode in ranked if episode.watch is watch]
+            alarms = sum(episode.best.ratio >= 1 for episode in own)
+            yield from own[: min(alarms + _MOST_LEADS, self.settings.windows.max_findings + 1)]
+
+    def _tell(self, episode: Episode) -> Evidence | None:
+        signal, method, earlier = episode.best, episode.watch.method, episode.evidence
+        if not episode.is_told and (finding := flows_behind(signal, pl.concat(self._recent), self.profiles)):
+            host, is_inbound = self.profiles.hosts.address(signal.slot), metric_of(signal.column).is_inbound
+            evidence = self.evidence(
+                finding | {"ratio": signal.ratio, "src_ip": host},
+                detector=method.name,
+                subject=f"{host} {'in' if is_inbound else 'out'}",
+                techniques=(),
+                **particulars(signal, finding, episode.past, method.usual_is, self.profiles),
+            )
+            if earlier:  # an episode that was an incident keeps its start, and so its id
+                start = evidence.start if earlier.is_weak else min(earlier.start, evidence.start)
+                evidence = replace(evidence, start=start, revises_since=min(earlier.start, start))
+            episode.evidence, episode.is_told = evidence, True
+        if episode.evidence and episode.last > signal.tick:
+            end = min(self.profiles.time_of(episode.last + 1), self.site.end or episode.evidence.end)
+            episode.evidence = replace(episode.evidence, end=max(end, episode.evidence.end))
+        return episode.evidence

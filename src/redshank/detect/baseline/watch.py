@@ -1,0 +1,133 @@
+"""Stands around one method: judges each window, and decides what the method may learn from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from redshank.detect.baseline.counting.kernel import DAY, HOUR, SPANS, TICK_SECONDS
+from redshank.detect.baseline.descriptors import describe
+from redshank.detect.baseline.methods.levels import width_of
+from redshank.detect.baseline.methods.method import Method, Window
+from redshank.detect.baseline.profiles import WEEK, Moment
+from redshank.detect.budget import Share
+from redshank.detect.detector import LEAD_RATIO
+from redshank.schema.settings import BaselineSettings
+
+_SLACK = 4 * HOUR
+_ALIKE = 3  # a settled change may vary by this factor
+_PACE = 0.5
+_PERSISTENCE = 0.1  # added to a score's weight each time that the hours in which it was suspicious double
+_SINCE, _LAST = range(2)
+
+
+class Signal(NamedTuple):
+    """The column in which a host's window stood out most."""
+
+    tick: int
+    slot: int
+    scale: int
+    column: int
+    value: float
+    usual: float
+    ratio: float
+    hours: int  # in which the host has been suspicious, with no day's rest between
+
+
+class Watch:
+    def __init__(self, method: Method, share: Share, settings: BaselineSettings) -> None:
+        self.method, self.share = method, share
+        self._profiles, self._settling = method.profiles, settings.settling_hours * HOUR
+        hosts, width = method.hosts, width_of(method)
+        self._alarmed = hosts.column(f"{method.name} alarmed", dtype=np.int32)  # the tick of the last alarm
+        self._suspicion = hosts.column(f"{method.name} suspicion", 2, dtype=np.int32)  # the last hour, and how many
+        self._changes = hosts.column(f"{method.name} changes", 2, width, dtype=np.int32)  # ticks: since and last
+        self._reported = method.column("reported", 2, width)  # the most in five minutes, and in an hour
+
+    def step(self, moment: Moment) -> list[Signal]:
+        profiles, method = self._profiles, self.method
+        is_first = moment.tick == profiles.learnt_at
+        active = profiles.active(0)
+        signals = (
+            self._judge(moment.tick, profiles.active(2) if is_first else active, is_first) if profiles.learnt_at else []
+        )
+        for scale in method.scales:
+            if scale < moment.closing:
+                slots = np.flatnonzero(method.hosts.hours[: method.hosts.size]) if scale else active
+                is_trusted = self._alarmed[slots] // SPANS[scale] != moment.tick // SPANS[scale]
+                method.follow(self.window(moment.tick, scale, slots), is_trusted)
+        if moment.closing > 1:
+            method.pass_hour()
+        if moment.ends_learning:
+            method.start_judging()
+        return signals
+
+    def window(self, tick: int, scale: int, slots: np.ndarray) -> Window:
+        values, descriptors = self._profiles.counts[slots, scale], self._profiles.descriptors
+        if self.method.has_descriptors and descriptors:
+            shapes = np.exp(describe(descriptors.recent[slots]), dtype=np.float32)
+            values = np.hstack([values, shapes.reshape(len(slots), width_of(self.method) - values.shape[1])])
+        return Window(tick, scale, slots, values)
+
+    def _judge(self, tick: int, slots: np.ndarray, is_first: bool) -> list[Signal]:
+        windows = [self.window(tick, scale, slots) for scale in self.method.scales]
+        verdicts = [self.method.judge(window) for window in windows]
+        scores = np.stack([verdict.scores for verdict in verdicts], axis=1)
+        chosen = np.flatnonzero(scores.max(axis=(1, 2)) > LEAD_RATIO / 2)
+        slots, scores = slots[chosen], scores[chosen]
+        if not len(slots):
+            self.share.judge(tick * TICK_SECONDS, slots, np.zeros(0))
+            return []
+        values = np.stack([window.values[chosen] for window in windows], axis=1)
+        if not is_first:
+            scores *= self._keeps_pace(tick, slots, values)
+        levels = np.stack([self.window(tick, scale, slots).values for scale in range(2)], axis=1)
+        scores *= ~self._is_settled(tick, slots, levels, scores.max(axis=1))[:, None]
+        highest = scores.max(axis=(1, 2))
+        hours = self._count_hours(tick, slots, highest)
+        ratios = self.share.judge(tick * TICK_SECONDS, slots, highest * (1 + _PERSISTENCE * np.log2(hours)))
+        is_alarm = ratios >= 1
+        is_blamed = scores.max(axis=1) * (ratios / np.maximum(highest, 1e-9))[:, None] >= LEAD_RATIO
+        self._note_changes(tick, slots[is_alarm], levels[is_alarm], is_blamed[is_alarm])
+        signals = []
+        for row in np.flatnonzero(ratios >= LEAD_RATIO).tolist():
+            index, column = divmod(int(scores[row].argmax()), scores.shape[2])
+            figures = values[row, index, column], verdicts[index].usual[chosen[row], column], ratios[row]
+            place = int(slots[row]), windows[index].scale, column
+            signals.append(Signal(tick, *place, *map(float, figures), int(hours[row])))  # type: ignore[arg-type,call-arg]
+        return signals
+
+    def _keeps_pace(self, tick: int, slots: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """A long window counts only while its figure is still growing, or one burst would alarm until midnight."""
+        ticks = np.array([tick % SPANS[scale] + 1 for scale in self.method.scales])
+        growth, before = values.copy(), self._profiles.before[slots][:, self.method.scales]
+        growth[:, :, : before.shape[2]] -= before
+        return np.asarray(~(growth * ticks[:, None] < _PACE * values))
+
+    def _is_settled(self, tick: int, slots: np.ndarray, levels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Whether a column is as it was when it was reported, most of a day ago, and has kept coming back since."""
+        since, last = self._changes[slots].transpose(1, 0, 2)
+        is_alike = ~(levels > _ALIKE * self._reported[slots]).any(axis=1)
+        is_settled: np.ndarray = self._goes_on(tick, since, last) & (tick - since >= self._settling) & is_alike
+        self._changes[slots, _LAST] = np.where(is_settled & (scores >= LEAD_RATIO), tick, last)
+        return is_settled
+
+    def _goes_on(self, tick: int, since: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """By the next day, or a week later. What has settled may also rest for a weekend."""
+        rest, has_settled = tick - last, last - since >= self._settling
+        is_back = (rest <= DAY + _SLACK) | (abs(rest - WEEK) <= _SLACK) | (has_settled & (rest <= WEEK))
+        return np.asarray((last > 0) & is_back)
+
+    def _note_changes(self, tick: int, slots: np.ndarray, levels: np.ndarray, is_blamed: np.ndarray) -> None:
+        """A change that has outgrown what was reported, or that had ended, starts its time anew."""
+        since, last = self._changes[slots].transpose(1, 0, 2)
+        is_new = is_blamed & (~self._goes_on(tick, since, last) | (tick - since >= self._settling))
+        self._changes[slots] = np.stack([np.where(is_new, tick, since), np.where(is_blamed, tick, last)], axis=1)
+        self._reported[slots] = np.fmax(self._reported[slots] * ~is_new[:, None], levels * is_blamed[:, None])
+        self._alarmed[slots] = tick
+
+    def _count_hours(self, tick: int, slots: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        last, hours = self._suspicion[slots].T
+        hour, is_suspicious = tick // HOUR, scores >= LEAD_RATIO * self.share.threshold
+        hours = hours * (hour - last <= 24) + (is_suspicious & (hour != last))
+        self._suspicion[slots] = np.column_stack([np.where(is_suspicious, hour, last), hours])
+        return np.asarray(np.maximum(hours, 1))

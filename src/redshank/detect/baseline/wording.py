@@ -1,0 +1,127 @@
+"""Explains a signal from the flows behind it."""
+
+import math
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from redshank.detect.baseline.counting.kernel import POPULAR, SPANS, TICK_SECONDS
+from redshank.detect.baseline.descriptors import QUANTITIES, STATISTICS
+from redshank.detect.baseline.flow_rows import PORT, SERVICE
+from redshank.detect.baseline.metrics import METRICS, SCALE_NAMES, Metric
+from redshank.detect.baseline.profiles import Profiles
+from redshank.detect.baseline.watch import Signal
+from redshank.detect.detector import Finding, summarise
+from redshank.schema.addresses import ADDRESS, address_text, split_halves
+from redshank.schema.findings import Observation
+from redshank.schema.protocols import PROTOCOL_NAMES
+from redshank.schema.wording import counted, quantity
+
+_MOSTLY = 0.8
+_LATE = timedelta(minutes=10)
+_NEEDS_CONTACTS = {"is_rare", "is_new_channel", "is_new_service"}
+
+
+class Past(NamedTuple):
+    """What was known of a host before an episode."""
+
+    records: np.ndarray
+    hours: int
+
+
+def metric_of(column: int) -> Metric:
+    if column < len(METRICS):
+        return METRICS[column]
+    name, statistic = divmod(column - len(METRICS), len(STATISTICS))
+    label, unit = list(QUANTITIES.items())[name]
+    label = f"{STATISTICS[statistic]} of {label}"
+    unit = "" if STATISTICS[statistic] in ("spread", "skew", "kurtosis") else unit
+    return Metric(label, unit, f"sent flows with a {label} of {{amount}} to {{peers}}")
+
+
+def amount(value: float, column: int) -> str:
+    metric = metric_of(column)
+    if column >= len(METRICS) or metric.unit == "B":
+        return quantity(natural(value, column), metric.unit)
+    return counted(value, metric.unit.replace("ies", "y").removesuffix("s"))
+
+
+def natural(value: float, column: int) -> float:
+    """Undo the squashing of the higher moments."""
+    statistic = STATISTICS[(column - len(METRICS)) % len(STATISTICS)] if column >= len(METRICS) else ""
+    return math.sinh(math.log(max(value, 1e-9))) if statistic == "skew" else value - (statistic == "kurtosis")
+
+
+def flows_behind(signal: Signal, flows: pl.DataFrame, profiles: Profiles) -> Finding | None:
+    """The columns of `summarise` for the flows that made most of the figure, if any of them are still at hand."""
+    metric, span = metric_of(signal.column), SPANS[signal.scale]
+    host = pl.lit(profiles.hosts.address(signal.slot), ADDRESS)
+    is_own = pl.col("dst_ip") == host if metric.is_inbound else (pl.col("src_ip") == host) & ~pl.col("stray")
+    window = profiles.time_of(signal.tick // span * span), profiles.time_of(signal.tick + 1)
+    own = flows.filter(is_own, pl.col("end").is_between(window[0] - _LATE, window[1], "left"))
+    in_window = own.filter(pl.col("end") >= window[0])
+    own = (in_window if len(in_window) else own).with_columns(port=PORT)
+    if _NEEDS_CONTACTS & set(metric.flows.meta.root_names()):
+        own = _with_contacts(own, signal.tick, profiles)
+    own = own.filter(metric.flows).with_columns(weight=metric.weight.cast(pl.Int64))
+    if own.is_empty():
+        return None
+    party = "src_ip" if metric.is_inbound else "dst_ip"
+    for keys in filter(None, (metric.within, (party,), ("proto", "port"))):
+        totals = own.group_by(keys, maintain_order=True).agg(pl.sum("weight"))
+        top = totals[int(totals["weight"].arg_max() or 0)]
+        if keys is metric.within or top["weight"].item() >= _MOSTLY * own["weight"].sum():
+            own = own.join(top, on=keys, how="semi", maintain_order="left")
+    return own.group_by(pl.lit(0)).agg(summarise("weight")).row(0, named=True)
+
+
+def _with_contacts(flows: pl.DataFrame, tick: int, profiles: Profiles) -> pl.DataFrame:
+    columns = (*split_halves(pl.col("src_ip")), *split_halves(pl.col("dst_ip")), SERVICE)
+    rows = flows.select(each.alias(str(index)) for index, each in enumerate(columns))
+    hosts, service_since, channel_since = profiles.recall(rows.to_numpy(order="c", writable=True)).T
+    new_since = profiles.new_since(tick)
+    # Others may have followed since, and the peer that was rare then is still the rarest.
+    is_rare = hosts < max(POPULAR, hosts.min(initial=POPULAR) + 1)
+    return flows.with_columns(
+        is_rare=is_rare, is_new_service=service_since >= new_since, is_new_channel=channel_since >= new_since
+    ).with_columns(pl.col("is_new_channel") & pl.col("is_rare"))
+
+
+def particulars(signal: Signal, finding: Finding, past: Past, usual_is: str, profiles: Profiles) -> dict[str, Any]:
+    """The action, summary and observations of the evidence."""
+    metric, column, scale = metric_of(signal.column), signal.column, SCALE_NAMES[signal.scale]
+    action = metric.deed.format(amount=amount(signal.value, column), peers=_peers(finding), service=_service(finding))
+    remarks = [usual_is.format(amount(signal.usual, column))]
+    observations = [
+        Observation(metric.label, natural(signal.value, column), metric.unit, natural(signal.usual, column))
+    ]
+    if column < len(METRICS) and past.hours > SPANS[signal.scale] * TICK_SECONDS // 3600:
+        record, whose = float(past.records[signal.scale, column]), "that host's" if metric.is_inbound else "its"
+        never = f"{whose} past has nothing of the kind"
+        remarks.insert(0, f"{whose} busiest {scale} before had {amount(record, column)}" if record >= 1 else never)
+        observations.insert(0, Observation(f"{metric.label}, against its record", signal.value, metric.unit, record))
+    if not metric.is_inbound and finding["target_count"] == 1 and profiles.contacted_by(finding["targets"][0]) == 1:
+        remarks.append("no other host has contacted that address")
+    if signal.hours > 1:
+        remarks.append(f"it has stood out in {counted(signal.hours, 'hour')}")
+    began = max(finding["start"], profiles.time_of(signal.tick // SPANS[signal.scale] * SPANS[signal.scale]))
+    span = "five minutes" if not signal.scale else f"one {scale}"
+    summary = f"{action} within {span}, from {began:%H:%M}; {', '.join(remarks[:-1])}"
+    summary += f", and {remarks[-1]}" if len(remarks) > 1 else remarks[-1]
+    return {"action": action, "summary": summary, "observations": tuple(observations)}
+
+
+def _peers(finding: Finding) -> str:
+    has_port = finding["port_count"] == 1 and any(finding["ports"]) and finding["protocols"][0] in (6, 17)
+    if finding["target_count"] > 1:
+        return counted(finding["target_count"], "host") + (f" on port {finding['ports'][0]}" if has_port else "")
+    address = address_text(finding["targets"][0])
+    return f"{f'[{address}]' if ':' in address else address}:{finding['ports'][0]}" if has_port else address
+
+
+def _service(finding: Finding) -> str:
+    protocol = finding["protocols"][0]
+    name = PROTOCOL_NAMES.get(protocol, f"IP protocol {protocol}")
+    return f"{name} port {finding['ports'][0]}" if protocol in (6, 17) and finding["ports"] else name
