@@ -1,7 +1,7 @@
 """Zanero and Savaresi's two tiers (2004): cluster payloads, then find outliers among header fields and those classes.
 
 `points` turns packets into numbers. `tiers` holds the state and drives `kernels`, which take one packet at a time, so
-that the result cannot depend on where a pane ends. `detector` gathers odd packets into episodes, and `wording` tells
+that the result cannot depend on where a pane ends. `episodes` gathers odd packets for `detector`, and `wording` tells
 how they differ.
 """
 
