@@ -10,7 +10,7 @@ from redshank.schema.findings import Observation
 from redshank.schema.settings import BackboneSettings
 from redshank.schema.wording import counted, duration
 
-_COMPONENTS = 3
+_COMPONENTS, _ITERATIONS = 3, 6
 _NOISE: dict[Measure, float] = {"flows": 30, "packets": 12_000}  # a squared residual that any link may show
 _ALARMING = 25  # times the usual squared residual
 
@@ -63,13 +63,21 @@ def _scores(roots: Array, past: Array, noise: float) -> Array:
         return np.zeros_like(roots)  # no residual is longer than the whole vector
     before = (past - centre).swapaxes(0, 1)
     components = min(_COMPONENTS, len(past) // 4, centre.shape[1] // 4)
-    axes = np.linalg.eigh(before.mT @ before).eigenvectors[:, :, ::-1][:, :, :components]
+    axes = _main_axes(before.mT @ before, components)
     along = before @ axes
     usual = nearly_highest(((before - along @ axes.mT) ** 2).sum(axis=2).T) + noise
     # A busy host is an axis by itself. Only as much of an axis is normal as has been seen.
     normal = np.clip(now @ axes, along.min(axis=1, keepdims=True), along.max(axis=1, keepdims=True)) @ axes.mT
     surplus = np.clip(now - normal, 0, np.maximum(now, 0)).swapaxes(0, 1)
     return log_score(surplus**2 / usual[:, None], _ALARMING)
+
+
+def _main_axes(scatter: Array, count: int) -> Array:
+    """By subspace iteration: `eigh` wakes threads even for matrices this small, and crawls on a busy machine."""
+    axes, squared = np.random.default_rng(0).normal(size=(scatter.shape[1], count)), scatter @ scatter
+    for _ in range(_ITERATIONS):
+        axes = np.linalg.qr(squared @ axes).Q
+    return axes
 
 
 class SketchPca(Backbone):
