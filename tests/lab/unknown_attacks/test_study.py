@@ -34,6 +34,18 @@ def test_the_tables_say_what_was_left_out_and_marked(outcome, tmp_path):
     assert "The decoy reading holds a real but harmless host_sweep" in text
 
 
+def test_the_command_reports_every_model_as_json(cli, traffic):
+    done = cli("reproduce", "unknown-attacks", "--data", traffic.parent, "--format", "json")
+    assert done.returncode == 0 and "friday: 3 of 3 splices" in done.stderr
+    for results in json.loads(done.stdout)["results"]:
+        models = {each["model"]: each for each in results["models"]}
+        assert {"baseline", "markov", "ocsvm", "backbone-vote", "plain packet rate"} <= models.keys()
+        assert models["baseline"]["own"]["attacks_found"]["hits"] == 2
+        for each in models.values():
+            assert [point["most_false_per_day"] for point in each["curve"]] == [0, 0.5, 1, 2]
+            assert all(point["false_per_day"] <= 1.01 * point["most_false_per_day"] for point in each["curve"])
+
+
 def without(name):
     return lambda cases: json.dumps([case for case in cases if case["name"] != name])
 
