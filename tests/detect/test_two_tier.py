@@ -172,6 +172,7 @@ def test_too_little_to_go_on_is_said(usual, analyse):
         [],
         ["two-tier judged nothing: it learns from 1,000 payloads first, and this input has 224"],
     )
+    assert analyse(ordinary(600))[1] == ["two-tier judged only 100 of 600 requests: it was learning on the rest"]
     scattered = [Conversation(proto=UDP, server_port=port).up(port, payload=bytes(40)) for port in range(1, 1500)]
     assert "no service had had 100 requests" in analyse(scattered)[1][0]
     assert "no packet payloads in this input: unusual payloads not checked" in analyse(usual, snaplen=42)[1]

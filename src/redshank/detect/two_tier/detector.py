@@ -40,7 +40,7 @@ class TwoTier(Detector):
         self._tiers, self._share = Tiers(settings), site.budget.share()
         sums = pl.sum("packets", "replies", "messages"), pl.max("window"), pl.min("src_port"), *worst_packet()
         self._odd = self.tally((*SUBJECT, "dst_ip", "slice"), *sums, worth=pl.col("messages"))
-        self._has_looked, self._judged = False, 0
+        self._has_looked, self._requests, self._judged = False, 0, 0
         self._latest: pl.DataFrame | None = None
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
@@ -50,6 +50,7 @@ class TwoTier(Detector):
             return None
         packets, _, verdicts = judged
         is_request = ~packets["is_reply"].to_numpy()
+        self._requests += int(np.count_nonzero(is_request))
         self._judged += int(np.count_nonzero(is_request & (verdicts.oddness >= 0)))
         odd = odd_packets(*judged)
         slices = self._odd.add(odd, now).join(odd, on=SUBJECT, how="semi", maintain_order="left")
@@ -98,8 +99,10 @@ class TwoTier(Detector):
 
     @property
     def caveat(self) -> str | None:
-        if self._judged or not self._has_looked:
+        if 2 * self._judged > self._requests or not self._has_looked:
             return None
+        if self._judged:
+            return f"two-tier judged only {self._judged:,} of {self._requests:,} requests: it was learning on the rest"
         seen, needed = self._tiers.seen, self.settings.two_tier.learning_packets
         if seen <= needed:
             return f"two-tier judged nothing: it learns from {needed:,} payloads first, and this input has {seen:,}"
