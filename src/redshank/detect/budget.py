@@ -8,12 +8,13 @@ many as the budget allows, so it rises with the number of hosts and with how unr
 import heapq
 import math
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from redshank.schema.settings import BaselineSettings
 
-DAY = 86_400
+DAY, _HOUR = 86_400, 3600
 _TAIL_START = 0.5
 _TAIL_PEAKS = 40
 _USUAL_EXCESS, _ITS_WEIGHT = (
@@ -22,7 +23,7 @@ _USUAL_EXCESS, _ITS_WEIGHT = (
 )  # the tail's scale until the site has shown its own, and how many peaks it counts as
 _DISTRUSTED = 0.1  # this share of the tail may be attacks, and counts only as being higher than the rest
 _MOST_LIFT = 1.25  # no peak counts as more than so many thresholds, or an outbreak would hide itself
-_LEAST_DAYS, _MEMORY_DAYS = 1 / 24, 28
+_MEMORY_DAYS = 28
 
 
 class Budget:
@@ -32,56 +33,83 @@ class Budget:
         self.per_week = settings.incidents_per_week
         self.shares: list[Share] = []
 
-    def share(self) -> "Share":
-        self.shares.append(Share(self))
+    def share(self, families: int = 1) -> "Share":
+        self.shares.append(Share(self, families))
         return self.shares[-1]
 
 
 class Share:
-    """One method's threshold. Its scores are in units in which 1 is worth an incident at a small and quiet site."""
+    """One method's thresholds. Its scores are in units in which 1 is worth an incident at a small and quiet site.
 
-    def __init__(self, budget: Budget) -> None:
+    Each family of scores has a threshold of its own, so that a site's wild uploads do not blind it to scans. The share
+    goes in equal parts to the families that need it.
+    """
+
+    def __init__(self, budget: Budget, families: int) -> None:
         self._budget = budget
-        self._peaks: dict[tuple[int, Hashable], float] = {}
-        self._days: dict[int, tuple[float, float]] = {}  # the first and last moment watched
-        self._threshold: float | None = None
+        self.peaks: list[dict[tuple[int, Hashable], float]] = [{} for _ in range(families)]  # by day and subject
+        self.days: dict[int, tuple[float, float]] = {}  # the first and last moment watched
+        self._thresholds: np.ndarray | None = None
 
     @property
-    def threshold(self) -> float:
-        if self._threshold is None:
-            self._threshold = self._fit()
-        return self._threshold
+    def thresholds(self) -> np.ndarray:
+        if self._thresholds is None:
+            self._thresholds = self._fit()
+        return self._thresholds
 
     def judge(self, seconds: float, subjects: Sequence[Hashable] | np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """The scores of one window over the threshold, which then learns from them. `seconds` count from 1970."""
-        threshold, day = self.threshold, int(seconds // DAY)
-        if day not in self._days:
-            self._begin(day, seconds)
-        self._days[day] = self._days[day][0], seconds
-        high = np.flatnonzero(scores > _TAIL_START)
-        for index in high[np.argsort(-scores[high], kind="stable")[:_TAIL_PEAKS]]:
-            key, peak = (day, subjects[index]), min(float(scores[index]), _MOST_LIFT * threshold)
-            if peak > self._peaks.get(key, 0):
-                self._peaks[key], self._threshold = peak, None
-        return scores / threshold
+        """A window's scores, by subject and perhaps family, over the thresholds, which then learn from them."""
+        thresholds = self.thresholds
+        day = self.watch(seconds)
+        for peaks, column, threshold in zip(self.peaks, scores.reshape(-1, len(self.peaks)).T, thresholds, strict=True):
+            high = np.flatnonzero(column > _TAIL_START)
+            for index in high[np.argsort(-column[high], kind="stable")[:_TAIL_PEAKS]]:
+                key, peak = (day, subjects[index]), float(min(column[index], _MOST_LIFT * threshold))
+                if peak > peaks.get(key, 0):
+                    peaks[key], self._thresholds = peak, None
+        return np.asarray(scores / thresholds)
 
-    def _begin(self, day: int, seconds: float) -> None:
-        self._days = dict([*self._days.items(), (day, (seconds, seconds))][-_MEMORY_DAYS:])
-        self._peaks = {key: peak for key, peak in self._peaks.items() if key[0] in self._days}
-        self._threshold = None
+    def watch(self, seconds: float) -> int:
+        """Time has come to so many seconds from 1970. Returns the day."""
+        day = int(seconds // DAY)
+        if day not in self.days:
+            self.days = dict([*self.days.items(), (day, (seconds, seconds))][-_MEMORY_DAYS:])
+            self.peaks = [{key: peak for key, peak in each.items() if key[0] in self.days} for each in self.peaks]
+        first, last = self.days[day]
+        self.days[day] = first, seconds
+        if seconds // _HOUR != last // _HOUR or seconds == first:
+            self._thresholds = None
+        return day
 
-    def _fit(self) -> float:
+    def _fit(self) -> np.ndarray:
         per_week = self._budget.per_week / len(self._budget.shares)
         least = max(1 + _USUAL_EXCESS * math.log(BaselineSettings.incidents_per_week / per_week), _TAIL_START)
-        watched = sum(last - first for first, last in self._days.values())
-        allowed = per_week / 7 * max(watched / DAY, _LEAST_DAYS)
-        size = max(_TAIL_PEAKS, round(4 * allowed))
-        if len(self._peaks) > 10 * size:
-            self._peaks = dict(heapq.nlargest(5 * size, self._peaks.items(), key=lambda item: item[1]))
-        *tail, start = heapq.nlargest(size + 1, [*self._peaks.values(), _TAIL_START])
-        distrusted = math.ceil(_DISTRUSTED * len(tail))
-        if len(tail) <= distrusted:
-            return least
-        excess = sum(min(peak, tail[distrusted]) - start for peak in tail)
-        scale = (excess + _USUAL_EXCESS * _ITS_WEIGHT) / (len(tail) - distrusted + _ITS_WEIGHT)
-        return max(least, start + scale * math.log(len(tail) / allowed))
+        watched = sum(last - first for first, last in self.days.values())
+        allowed = per_week * max(watched, _HOUR) / (7 * DAY)
+        tails = [_tail(peaks, max(_TAIL_PEAKS, round(4 * allowed))) for peaks in self.peaks]
+        needy = max(1, sum(tail.level(allowed / len(tails)) > least for tail in tails))
+        return np.array([max(least, tail.level(allowed / needy)) for tail in tails])
+
+
+class _Tail(NamedTuple):
+    start: float
+    peaks: int
+    scale: float
+
+    def level(self, allowed: float) -> float:
+        """That so many of the peaks can be expected to pass."""
+        return self.start + self.scale * math.log(self.peaks / allowed) if self.peaks else 0
+
+
+def _tail(peaks: dict[tuple[int, Hashable], float], size: int) -> _Tail:
+    if len(peaks) > 10 * size:
+        for key in heapq.nsmallest(5 * size, peaks, key=peaks.__getitem__):
+            del peaks[key]
+    *highest, start = heapq.nlargest(size + 1, [*peaks.values(), _TAIL_START])
+    distrusted = math.ceil(_DISTRUSTED * len(highest))
+    if len(highest) <= distrusted:
+        return _Tail(start, 0, 0)
+    excess = sum(min(peak, highest[distrusted]) - start for peak in highest)
+    return _Tail(
+        start, len(highest), (excess + _USUAL_EXCESS * _ITS_WEIGHT) / (len(highest) - distrusted + _ITS_WEIGHT)
+    )

@@ -50,7 +50,7 @@ class Engine:
             pane = self.site.observe(with_outcomes(pane), now)
         if table == "dns":
             pane = self.site.relays.own_queries(pane)
-        if self._allowances and table != "features":  # those rows were counted as flows
+        if self._allowances and table not in ("features", "packets"):  # those were counted as flows
             self._allowed += pane.select(_covered(self._allowances, pane).sum()).item()
         for detector in self._detectors:
             if detector.table == table and self._can_see(detector):
@@ -92,10 +92,8 @@ class Engine:
                 blind.setdefault(detector.needs.lacking, []).append(detector.needs.unchecked)
         for lacking, unchecked in blind.items():
             ledger.note(f"no {lacking} in this input: {listed(unchecked, most=len(unchecked))} not checked")
-        if (
-            not any(table == detector.table for detector in self._detectors for table, _ in self._filled)
-            and self._filled
-        ):
+        is_seen = any(table == detector.table for detector in self._detectors for table, _ in self._filled)
+        if self._filled and not is_seen and not blind:
             ledger.note("this input holds nothing that the chosen detectors look at")
         for caveat in (caveat for detector in self._detectors for caveat in detector.caveats):
             ledger.note(caveat)

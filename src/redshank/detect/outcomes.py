@@ -14,6 +14,8 @@ IS_PING = (
     | ((pl.col("proto") == ICMPV6) & (pl.col("src_port") == 128))
     | (IS_ICMP & _ICMP_TYPE_IS_UNKNOWN)
 )
+TRACEROUTE_PORT = 33434
+IS_TRACEROUTE = IS_UDP & pl.col("dst_port").is_between(TRACEROUTE_PORT, TRACEROUTE_PORT + 255)
 _TO_SUBNET = (
     IS_UDP
     & (pl.col("dst_ip").cast(pl.UInt8, wrap_numerical=True) == 255)

@@ -39,8 +39,7 @@ class Baseline(Detector):
         super().__init__(settings, site)
         self.profiles = Profiles(settings, any(method.has_descriptors for method in methods.values()))
         self.watches = [
-            Watch(method(name, self.profiles), site.budget.share(), settings.baseline)
-            for name, method in methods.items()
+            Watch(method(name, self.profiles), site.budget, settings.baseline) for name, method in methods.items()
         ]
         self._episodes: dict[tuple[str, int, bool], Episode] = {}
         self._recent: list[pl.DataFrame] = []

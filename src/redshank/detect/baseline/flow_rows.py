@@ -4,17 +4,18 @@ import polars as pl
 
 from redshank.detect.baseline.counting.kernel import ROW, TICK_SECONDS
 from redshank.detect.baseline.hosts import Hosts
-from redshank.detect.outcomes import IS_ARP, IS_UDP, SECONDS
+from redshank.detect.outcomes import IS_ARP, IS_TRACEROUTE, IS_UDP, SECONDS, TRACEROUTE_PORT
 from redshank.detect.relays import DNS_PORT
 from redshank.schema.addresses import split_halves
 from redshank.schema.protocols import SCTP, SECOND, TCP, UDP
 from redshank.schema.tables import swap_sides
 
 IS_LOOKUP = (IS_UDP & (pl.col("dst_port") == DNS_PORT)).fill_null(False)
-IS_COMMON = (pl.col("dst_port").is_in([DNS_PORT, 80, 123, 443]) | IS_ARP).fill_null(False)
+IS_COMMON = (pl.col("dst_port").is_in([DNS_PORT, 80, 123, 443]) | IS_ARP | IS_TRACEROUTE).fill_null(False)
 """Services that any host may take up at any time."""
 FAILED = ~pl.col("answered") & ~pl.col("to_group")
-PORT = pl.when(pl.col("proto").is_in([TCP, UDP, SCTP])).then("dst_port").fill_null(0)
+_HAS_PORTS = pl.col("proto").is_in([TCP, UDP, SCTP])
+PORT = pl.when(IS_TRACEROUTE).then(TRACEROUTE_PORT).when(_HAS_PORTS).then("dst_port").fill_null(0)
 SERVICE = pl.col("proto").cast(pl.Int64) * 65536 + PORT
 
 _KEPT = (

@@ -101,13 +101,15 @@ class Profiles:
         order = order[np.searchsorted(ticks[order], self.tick - HOUR) :]
         self.late += len(ticks) - len(order)
         ticks, matrix = np.maximum(ticks[order], self.tick), rows.select(ROW)[order].to_numpy(order="c", writable=True)
+        many_hosts = max(kernel.POPULAR, len(self.hosts.slots) // 10)
         starts = np.flatnonzero(np.diff(ticks, prepend=-1)).tolist()
         for start, end in zip(starts, [*starts[1:], len(ticks)], strict=False):
             tick = int(ticks[start])
             if tick > self.tick > 0:
                 yield from self._close(tick)
             self.tick = tick
-            kernel.count_flows(matrix[start:end], self.counts, self.contacts, self.visitors, tick, self.new_since(tick))
+            clock = np.array([(tick, self.new_since(tick), many_hosts)], kernel.CLOCK)[0]
+            kernel.count_flows(matrix[start:end], self.counts, self.contacts, self.visitors, clock)
             if self.descriptors:
                 self.descriptors.add(matrix[start:end])
 

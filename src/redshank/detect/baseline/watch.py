@@ -8,11 +8,13 @@ from redshank.detect.baseline.counting.kernel import DAY, HOUR, SPANS, TICK_SECO
 from redshank.detect.baseline.descriptors import describe
 from redshank.detect.baseline.methods.levels import width_of
 from redshank.detect.baseline.methods.method import Method, Window
+from redshank.detect.baseline.metrics import FAMILIES
 from redshank.detect.baseline.profiles import WEEK, Moment
-from redshank.detect.budget import Share
+from redshank.detect.budget import Budget
 from redshank.detect.detector import LEAD_RATIO
 from redshank.schema.settings import BaselineSettings
 
+_NOTABLE = 0.35  # a lower score is no lead, however long it persists
 _SLACK = 4 * HOUR
 _ALIKE = 3  # a settled change may vary by this factor
 _PACE = 0.5
@@ -34,10 +36,13 @@ class Signal(NamedTuple):
 
 
 class Watch:
-    def __init__(self, method: Method, share: Share, settings: BaselineSettings) -> None:
-        self.method, self.share = method, share
+    def __init__(self, method: Method, budget: Budget, settings: BaselineSettings) -> None:
+        self.method = method
         self._profiles, self._settling = method.profiles, settings.settling_hours * HOUR
         hosts, width = method.hosts, width_of(method)
+        self._families = np.array(FAMILIES + [max(FAMILIES) + 1] * (width - len(FAMILIES)))
+        self._members = self._families == np.unique(self._families)[:, None]
+        self.share = budget.share(len(self._members))
         self._alarmed = hosts.column(f"{method.name} alarmed", dtype=np.int32)  # the tick of the last alarm
         self._suspicion = hosts.column(f"{method.name} suspicion", 2, dtype=np.int32)  # the last hour, and how many
         self._changes = hosts.column(f"{method.name} changes", 2, width, dtype=np.int32)  # ticks: since and last
@@ -71,30 +76,37 @@ class Watch:
     def _judge(self, tick: int, slots: np.ndarray, is_first: bool) -> list[Signal]:
         windows = [self.window(tick, scale, slots) for scale in self.method.scales]
         verdicts = [self.method.judge(window) for window in windows]
-        scores = np.stack([verdict.scores for verdict in verdicts], axis=1)
-        chosen = np.flatnonzero(scores.max(axis=(1, 2)) > LEAD_RATIO / 2)
-        slots, scores = slots[chosen], scores[chosen]
-        if not len(slots):
-            self.share.judge(tick * TICK_SECONDS, slots, np.zeros(0))
+        scores = np.stack([verdict.scores for verdict in verdicts], axis=1)  # by host, scale and column
+        chosen = np.flatnonzero(scores.max(axis=(1, 2)) > _NOTABLE)
+        if not len(chosen):
+            self.share.watch(tick * TICK_SECONDS)
             return []
+        slots, scores = slots[chosen], scores[chosen]
         values = np.stack([window.values[chosen] for window in windows], axis=1)
         if not is_first:
             scores *= self._keeps_pace(tick, slots, values)
-        levels = np.stack([self.window(tick, scale, slots).values for scale in range(2)], axis=1)
-        scores *= ~self._is_settled(tick, slots, levels, scores.max(axis=1))[:, None]
-        highest = scores.max(axis=(1, 2))
-        hours = self._count_hours(tick, slots, highest)
-        ratios = self.share.judge(tick * TICK_SECONDS, slots, highest * (1 + _PERSISTENCE * np.log2(hours)))
-        is_alarm = ratios >= 1
-        is_blamed = scores.max(axis=1) * (ratios / np.maximum(highest, 1e-9))[:, None] >= LEAD_RATIO
-        self._note_changes(tick, slots[is_alarm], levels[is_alarm], is_blamed[is_alarm])
+        ratios, hours = self._weigh(tick, slots, scores)
         signals = []
-        for row in np.flatnonzero(ratios >= LEAD_RATIO).tolist():
-            index, column = divmod(int(scores[row].argmax()), scores.shape[2])
-            figures = values[row, index, column], verdicts[index].usual[chosen[row], column], ratios[row]
+        for row in np.flatnonzero(ratios.max(axis=(1, 2)) >= LEAD_RATIO).tolist():
+            index, column = divmod(int(ratios[row].argmax()), ratios.shape[2])
+            value, usual = float(values[row, index, column]), float(verdicts[index].usual[chosen[row], column])
             place = int(slots[row]), windows[index].scale, column
-            signals.append(Signal(tick, *place, *map(float, figures), int(hours[row])))  # type: ignore[arg-type,call-arg]
+            signals.append(Signal(tick, *place, value, usual, float(ratios[row, index, column]), int(hours[row])))
         return signals
+
+    def _weigh(self, tick: int, slots: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Scores over their thresholds, allowing for what has settled and what persists; and each host's hours."""
+        levels = np.stack([self.window(tick, scale, slots).values for scale in range(2)], axis=1)
+        thresholds = self.share.thresholds[self._families]
+        scores = scores * ~self._is_settled(tick, slots, levels, scores.max(axis=1))[:, None]
+        hours = self._count_hours(tick, slots, (scores >= LEAD_RATIO * thresholds).any(axis=(1, 2)))
+        scores *= (1 + _PERSISTENCE * np.log2(hours))[:, None, None]
+        highest = scores.max(axis=1)
+        self.share.judge(tick * TICK_SECONDS, slots, (highest[:, None] * self._members).max(axis=2))
+        is_alarm = (highest >= thresholds).any(axis=1)
+        if is_alarm.any():
+            self._note_changes(tick, slots[is_alarm], levels[is_alarm], (highest >= LEAD_RATIO * thresholds)[is_alarm])
+        return scores / thresholds, hours
 
     def _keeps_pace(self, tick: int, slots: np.ndarray, values: np.ndarray) -> np.ndarray:
         """A long window counts only while its figure is still growing, or one burst would alarm until midnight."""
@@ -125,9 +137,9 @@ class Watch:
         self._reported[slots] = np.fmax(self._reported[slots] * ~is_new[:, None], levels * is_blamed[:, None])
         self._alarmed[slots] = tick
 
-    def _count_hours(self, tick: int, slots: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    def _count_hours(self, tick: int, slots: np.ndarray, is_suspicious: np.ndarray) -> np.ndarray:
         last, hours = self._suspicion[slots].T
-        hour, is_suspicious = tick // HOUR, scores >= LEAD_RATIO * self.share.threshold
+        hour = tick // HOUR
         hours = hours * (hour - last <= 24) + (is_suspicious & (hour != last))
         self._suspicion[slots] = np.column_stack([np.where(is_suspicious, hour, last), hours])
         return np.asarray(np.maximum(hours, 1))

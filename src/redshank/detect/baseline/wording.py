@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from redshank.detect.baseline.counting.kernel import POPULAR, SPANS, TICK_SECONDS
+from redshank.detect.baseline.counting.kernel import SPANS, TICK_SECONDS
 from redshank.detect.baseline.descriptors import QUANTITIES, STATISTICS
 from redshank.detect.baseline.flow_rows import PORT, SERVICE
 from redshank.detect.baseline.metrics import METRICS, SCALE_NAMES, Metric
 from redshank.detect.baseline.profiles import Profiles
 from redshank.detect.baseline.watch import Signal
 from redshank.detect.detector import Finding, summarise
+from redshank.detect.outcomes import SECONDS
 from redshank.schema.addresses import ADDRESS, address_text, split_halves
 from redshank.schema.findings import Observation
 from redshank.schema.protocols import PROTOCOL_NAMES
@@ -21,7 +22,8 @@ from redshank.schema.wording import counted, quantity
 
 _MOSTLY = 0.8
 _LATE = timedelta(minutes=10)
-_NEEDS_CONTACTS = {"is_rare", "is_new_channel", "is_new_service"}
+_NEEDS_CONTACTS = {"is_new_channel", "is_new_service"}
+_VOLUMES = ("B", "packets", "queries")
 
 
 class Past(NamedTuple):
@@ -65,13 +67,17 @@ def flows_behind(signal: Signal, flows: pl.DataFrame, profiles: Profiles) -> Fin
     own = (in_window if len(in_window) else own).with_columns(port=PORT)
     if _NEEDS_CONTACTS & set(metric.flows.meta.root_names()):
         own = _with_contacts(own, signal.tick, profiles)
-    own = own.filter(metric.flows).with_columns(weight=metric.weight.cast(pl.Int64))
+    share = (span * TICK_SECONDS / SECONDS).clip(upper_bound=1) if metric.unit in _VOLUMES else 1
+    own = own.filter(metric.flows, ~pl.col("to_group") if metric.within else True)
+    own = own.with_columns(weight=(metric.weight * share).cast(pl.Int64))
     if own.is_empty():
         return None
     party = "src_ip" if metric.is_inbound else "dst_ip"
     for keys in filter(None, (metric.within, (party,), ("proto", "port"))):
         totals = own.group_by(keys, maintain_order=True).agg(pl.sum("weight"))
-        top = totals[int(totals["weight"].arg_max() or 0)]
+        # A peer that was rare then may be popular now, so it is known by its figure.
+        fit = -(totals["weight"] - signal.value).abs() if metric.is_rare and keys is metric.within else totals["weight"]
+        top = totals[int(fit.arg_max() or 0)]
         if keys is metric.within or top["weight"].item() >= _MOSTLY * own["weight"].sum():
             own = own.join(top, on=keys, how="semi", maintain_order="left")
     return own.group_by(pl.lit(0)).agg(summarise("weight")).row(0, named=True)
@@ -80,13 +86,9 @@ def flows_behind(signal: Signal, flows: pl.DataFrame, profiles: Profiles) -> Fin
 def _with_contacts(flows: pl.DataFrame, tick: int, profiles: Profiles) -> pl.DataFrame:
     columns = (*split_halves(pl.col("src_ip")), *split_halves(pl.col("dst_ip")), SERVICE)
     rows = flows.select(each.alias(str(index)) for index, each in enumerate(columns))
-    hosts, service_since, channel_since = profiles.recall(rows.to_numpy(order="c", writable=True)).T
+    _, service_since, channel_since = profiles.recall(rows.to_numpy(order="c", writable=True)).T
     new_since = profiles.new_since(tick)
-    # Others may have followed since, and the peer that was rare then is still the rarest.
-    is_rare = hosts < max(POPULAR, hosts.min(initial=POPULAR) + 1)
-    return flows.with_columns(
-        is_rare=is_rare, is_new_service=service_since >= new_since, is_new_channel=channel_since >= new_since
-    ).with_columns(pl.col("is_new_channel") & pl.col("is_rare"))
+    return flows.with_columns(is_new_service=service_since >= new_since, is_new_channel=channel_since >= new_since)
 
 
 def particulars(signal: Signal, finding: Finding, past: Past, usual_is: str, profiles: Profiles) -> dict[str, Any]:

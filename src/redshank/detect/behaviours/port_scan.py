@@ -4,13 +4,12 @@ import polars as pl
 
 from redshank.detect.behaviours.probing import FAILED, Probing, contact_counts, during_probing, highest_climb, step
 from redshank.detect.detector import LEAD_RATIO, Finding, Need, chart, chart_points, hosts_phrase, summarise
-from redshank.detect.outcomes import IS_TCP, IS_UDP, port_rank
+from redshank.detect.outcomes import IS_TCP, IS_TRACEROUTE, IS_UDP, port_rank
 from redshank.detect.sifting import may_reach
 from redshank.schema.findings import Evidence
 from redshank.schema.protocols import ACK, FIN, PROTOCOL_NAMES, PSH, SCTP, SERVICE_PORT, SYN, URG
 from redshank.schema.wording import counted, listed
 
-_TRACEROUTE_PORTS = 33434, 33434 + 255
 _STYLES = {0: "NULL", FIN: "FIN", ACK: "ACK", FIN | ACK: "FIN-ACK", FIN | PSH | URG: "Xmas", SYN: "SYN"}
 
 
@@ -20,7 +19,7 @@ class PortScan(Probing):
     series = ("src_ip", "dst_ip", "proto")
 
     def concerns(self) -> pl.Expr:
-        return IS_TCP | (pl.col("proto") == SCTP) | (IS_UDP & ~pl.col("dst_port").is_between(*_TRACEROUTE_PORTS))
+        return IS_TCP | (pl.col("proto") == SCTP) | (IS_UDP & ~IS_TRACEROUTE)
 
     def may_convict(self, failures: pl.DataFrame) -> pl.Series:
         scans = self.settings.scans

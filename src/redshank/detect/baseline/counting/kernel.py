@@ -17,12 +17,14 @@ SPANS = (1, HOUR, DAY)
 # fmt: off
 METRIC_NAMES = (
     "flows", "packets", "sent", "received", "failures", "peers", "services", "new_peers", "new_services",
-    "closed_ports", "silent_peers", "repeats", "new_repeats", "new_service_flows", "upload", "lookups", "long_lookups",
+    "closed_ports", "silent_peers", "repeats", "new_repeats", "new_service_flows", "held", "upload",
+    "lookups", "new_lookups", "socket_lookups", "long_lookups", "long_answers",
     "visits", "visitors", "knocks", "packets_in", "taken", "served",
 )
 (
     _FLOWS, _PACKETS, _SENT, _RECEIVED, _FAILURES, _PEERS, _SERVICES, _NEW_PEERS, _NEW_SERVICES,
-    _CLOSED_PORTS, _SILENT_PEERS, _REPEATS, _NEW_REPEATS, _NEW_SERVICE_FLOWS, _UPLOAD, _LOOKUPS, _LONG_LOOKUPS,
+    _CLOSED_PORTS, _SILENT_PEERS, _REPEATS, _NEW_REPEATS, _NEW_SERVICE_FLOWS, _HELD, _UPLOAD,
+    _LOOKUPS, _NEW_LOOKUPS, _SOCKET_LOOKUPS, _LONG_LOOKUPS, _LONG_ANSWERS,
     _VISITS, _VISITORS, _KNOCKS, _PACKETS_IN, _TAKEN, _SERVED,
 ) = map(plain, range(len(METRIC_NAMES)))
 
@@ -37,12 +39,15 @@ ROW = (
 # fmt: on
 
 CONTACT = np.dtype([("key", "i8"), ("first", "i4"), ("last", "i4"), ("sums", "f4", len(SPANS)), ("hosts", "i4")])
+CLOCK = np.dtype([("tick", "i8"), ("new_since", "i8"), ("many_hosts", "i8")])
+"""A contact is new from `new_since` on, and a service that `many_hosts` use is new to none."""
 WAYS = 4
 POPULAR = 3  # hosts
-LOOKUP_BYTES = 110  # of an IP packet that asks for a name of some 60 characters
+LOOKUP_BYTES, ANSWER_BYTES = 110, 560  # of IP packets: for a name of 60 characters, and with 512 bytes of DNS
+HELD_SECONDS = 10
 
 _MIX = plain(0x2545F4914F6CDD1D)
-_ANY, _ANY_FAILING, _EVERYONE = plain(-1), plain(-2), plain(-3)
+_ANY, _ANY_FAILING, _ANY_HELD, _EVERYONE = map(plain, (-1, -2, -3, -4))
 _AHEAD = 8
 
 
@@ -124,38 +129,61 @@ def _count_failure(counts: Array, metric: int, table: Array, key: int, tick: int
 
 
 @helper
-def _count_contacts(row: Array, counts: Array, table: Array, tick: int, new_since: int) -> None:
-    host, peer = _address(row[_SRC_HIGH], row[_SRC_LOW]), _address(row[_DST_HIGH], row[_DST_LOW])
-    service, every = row[_SERVICE], len(SPANS)
+def _users(table: Array, key: int, tick: int, is_newcomer: bool) -> int:
+    """How many hosts have used a peer or a service."""
+    contact = table[_contact(table, key, tick)]
+    contact.last = tick
+    contact.hosts += is_newcomer
+    return int(contact.hosts)
 
-    everyone = table[_contact(table, _key(_EVERYONE, peer, _ANY), tick)]
-    everyone.last = tick
+
+@helper
+def _count_peer(row: Array, counts: Array, table: Array, host: int, peer: int, tick: int) -> bool:
+    """Returns whether the peer is rare at this site."""
     pair = table[_contact(table, _key(host, peer, _ANY), tick)]
-    if not pair.last:
-        everyone.hosts += 1
-        _add(counts, _NEW_PEERS, 1, every)
+    is_first = not pair.last
+    _add(counts, _NEW_PEERS, is_first, len(SPANS))
     _add(counts, _PEERS, 1, _touch(pair, tick))
-    is_rare = everyone.hosts < POPULAR
-    for scale in range(every):
+    for scale in range(len(SPANS)):
         pair.sums[scale] += (row[_BYTES_OUT] - row[_BYTES_BACK]) * _share(row[_SECONDS], scale)
+    is_rare = _users(table, _key(_EVERYONE, peer, _ANY), tick, is_first) < POPULAR
     if is_rare:
         _keep_most(counts, _UPLOAD, pair)
+    if row[_SECONDS] >= HELD_SECONDS and not row[_IS_LOOKUP] and not row[_FAILED]:
+        held = table[_contact(table, _key(host, peer, _ANY_HELD), tick)]
+        _touch(held, tick)
+        for scale in range(len(SPANS)):  # the mean number that are open at once
+            held.sums[scale] += min(1.0, row[_SECONDS] / (SPANS[scale] * TICK_SECONDS))
+        _keep_most(counts, _HELD, held)
+    return is_rare
 
-    use = table[_contact(table, _key(host, _ANY, service), tick)]
-    if not use.last:
-        _add(counts, _NEW_SERVICES, 1, every)
-    _add(counts, _SERVICES, 1, _touch(use, tick))
-    _raise(use, row[_OPENED], every)
-    if use.first >= new_since and not row[_IS_COMMON]:
-        _keep_most(counts, _NEW_SERVICE_FLOWS, use)
 
+@helper
+def _count_service(row: Array, counts: Array, table: Array, host: int, clock: Record) -> None:
+    use = table[_contact(table, _key(host, _ANY, row[_SERVICE]), clock.tick)]
+    is_first = not use.last
+    _add(counts, _NEW_SERVICES, is_first, len(SPANS))
+    _add(counts, _SERVICES, 1, _touch(use, clock.tick))
+    _raise(use, row[_OPENED], len(SPANS))
+    if not row[_IS_COMMON]:
+        users = _users(table, _key(_EVERYONE, _ANY, row[_SERVICE]), clock.tick, is_first)
+        if use.first >= clock.new_since and users < clock.many_hosts:
+            _keep_most(counts, _NEW_SERVICE_FLOWS, use)
+
+
+@helper
+def _count_contacts(row: Array, counts: Array, table: Array, clock: Record) -> None:
+    host, peer = _address(row[_SRC_HIGH], row[_SRC_LOW]), _address(row[_DST_HIGH], row[_DST_LOW])
+    service, tick = row[_SERVICE], clock.tick
+    is_rare = _count_peer(row, counts, table, host, peer, tick)
+    _count_service(row, counts, table, host, clock)
     channel = table[_contact(table, _key(host, peer, service), tick)]
     windows = _touch(channel, tick)
-    _raise(channel, row[_OPENED], every)
+    _raise(channel, row[_PACKETS_OUT] if row[_IS_LOOKUP] else row[_OPENED], len(SPANS))
     if not row[_IS_LOOKUP]:
         _keep_most(counts, _REPEATS, channel)
-        if is_rare and channel.first >= new_since:
-            _keep_most(counts, _NEW_REPEATS, channel)
+    if is_rare and channel.first >= clock.new_since:
+        _keep_most(counts, _NEW_LOOKUPS if row[_IS_LOOKUP] else _NEW_REPEATS, channel)
     if row[_FAILED] and windows:
         _count_failure(counts, _CLOSED_PORTS, table, _key(host, peer, _ANY_FAILING), tick, windows)
         _count_failure(counts, _SILENT_PEERS, table, _key(host, _ANY_FAILING, service), tick, windows)
@@ -163,15 +191,18 @@ def _count_contacts(row: Array, counts: Array, table: Array, tick: int, new_sinc
 
 @helper
 def _count_client(row: Array, counts: Array) -> None:
-    seconds, every = row[_SECONDS], len(SPANS)
+    seconds, queries, every = row[_SECONDS], row[_PACKETS_OUT], len(SPANS)
     _add(counts, _FLOWS, row[_OPENED], every)
     _add(counts, _FAILURES, row[_FAILED], every)
     _add_volume(counts, _PACKETS, row[_PACKETS_OUT], seconds)
     _add_volume(counts, _SENT, row[_BYTES_OUT], seconds)
     _add_volume(counts, _RECEIVED, row[_BYTES_BACK], seconds)
     if row[_IS_LOOKUP]:
-        _add_volume(counts, _LOOKUPS, row[_PACKETS_OUT], seconds)
-        _add_volume(counts, _LONG_LOOKUPS, max(0, row[_BYTES_OUT] - LOOKUP_BYTES * row[_PACKETS_OUT]), seconds)
+        _add_volume(counts, _LOOKUPS, queries, seconds)
+        _add_volume(counts, _LONG_LOOKUPS, max(0, row[_BYTES_OUT] - LOOKUP_BYTES * queries), seconds)
+        _add_volume(counts, _LONG_ANSWERS, max(0, row[_BYTES_BACK] - ANSWER_BYTES * row[_PACKETS_BACK]), seconds)
+        for scale in range(every):
+            counts[scale, _SOCKET_LOOKUPS] = max(counts[scale, _SOCKET_LOOKUPS], queries * _share(seconds, scale))
 
 
 @helper
@@ -187,7 +218,7 @@ def _count_server(row: Array, counts: Array, table: Array, tick: int) -> None:
 
 
 @kernel
-def count_flows(rows: Array, counts: Array, contacts: Array, visitors: Array, tick: int, new_since: int) -> None:
+def count_flows(rows: Array, counts: Array, contacts: Array, visitors: Array, clock: Record) -> None:
     """Visitors have a table of their own, so that a flood of forged sources cannot wipe out the contacts."""
     for index in range(len(rows)):
         row, coming = rows[index], rows[min(index + _AHEAD, len(rows) - 1)]
@@ -197,9 +228,9 @@ def count_flows(rows: Array, counts: Array, contacts: Array, visitors: Array, ti
         if row[_CLIENT] >= 0:
             _count_client(row, counts[row[_CLIENT]])
             if not row[_TO_GROUP]:
-                _count_contacts(row, counts[row[_CLIENT]], contacts, tick, new_since)
+                _count_contacts(row, counts[row[_CLIENT]], contacts, clock)
         if row[_SERVER] >= 0:
-            _count_server(row, counts[row[_SERVER]], visitors, tick)
+            _count_server(row, counts[row[_SERVER]], visitors, clock.tick)
 
 
 @kernel
