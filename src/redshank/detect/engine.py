@@ -24,7 +24,7 @@ class Engine:
         self.site = Site(settings)
         self.directory = Directory()
         self._settings, self._ledger = settings, ledger
-        self._detectors = [detector(settings, self.site) for detector in detectors]
+        self.detectors = [detector(settings, self.site) for detector in detectors]
         self._allowances = [Allowance(rule) for rule in settings.allow]
         self._allowed = 0
         self._filled: set[tuple[Table, str]] = set()
@@ -38,7 +38,7 @@ class Engine:
         for table, cutter in self._cutters.items():
             for pane in cutter.flush():
                 yield from self._examine(table, pane)
-        for detector in self._detectors:
+        for detector in self.detectors:
             yield from self._explain(detector.finish(), detector)
         self._close_ledger()
 
@@ -52,7 +52,7 @@ class Engine:
             pane = self.site.relays.own_queries(pane)
         if self._allowances and table not in ("features", "packets"):  # those were counted as flows
             self._allowed += pane.select(_covered(self._allowances, pane).sum()).item()
-        for detector in self._detectors:
+        for detector in self.detectors:
             if detector.table == table and self._can_see(detector):
                 allowances = [each for each in self._allowances if each.applies_to(detector.kind)]
                 rows = pane.filter(~_covered(allowances, pane)) if allowances else pane
@@ -83,19 +83,19 @@ class Engine:
             ledger.note(
                 "this input is one-sided (most sessions show one direction only): unanswered UDP counts for less"
             )
-        for detector in self._detectors:
+        for detector in self.detectors:
             if detector.evicted:
                 ledger.losses[f"rows evicted from the full state of {detector.name}"] += detector.evicted
         blind: dict[str, list[str]] = {}
-        for detector in self._detectors:
+        for detector in self.detectors:
             if detector.needs and self._filled and not self._can_see(detector):
                 blind.setdefault(detector.needs.lacking, []).append(detector.needs.unchecked)
         for lacking, unchecked in blind.items():
             ledger.note(f"no {lacking} in this input: {listed(unchecked, most=len(unchecked))} not checked")
-        is_seen = any(table == detector.table for detector in self._detectors for table, _ in self._filled)
+        is_seen = any(table == detector.table for detector in self.detectors for table, _ in self._filled)
         if self._filled and not is_seen and not blind:
             ledger.note("this input holds nothing that the chosen detectors look at")
-        for caveat in (caveat for detector in self._detectors for caveat in detector.caveats):
+        for caveat in (caveat for detector in self.detectors for caveat in detector.caveats):
             ledger.note(caveat)
         if self._allowances:
             ledger.note(f"allow rules matched {counted(self._allowed, 'record')}")

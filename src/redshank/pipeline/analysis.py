@@ -13,7 +13,7 @@ from redshank.incidents.telling import build_incidents
 from redshank.pipeline.run import Run
 from redshank.schema.allowing import Allowance
 from redshank.schema.errors import UsageError
-from redshank.schema.findings import Incident
+from redshank.schema.findings import Evidence, Incident
 from redshank.schema.tables import Batch
 from redshank.schema.wording import counted
 from redshank.sources.ahead import ahead
@@ -30,23 +30,41 @@ _BATCHES_AHEAD = 4  # enough for reading to go on while a pane is examined
 def find_incidents(
     run: Run, only: Sequence[str] = (), leads: bool = False, model: ModelSource = None
 ) -> list[Incident]:
+    engine, incidents = examine(run, only, model)
+    if not leads and (hidden := sum(incident.is_lead for incident in incidents)):
+        run.ledger.note(f"{counted(hidden, 'lead')} too weak to raise; --leads lists them")
+    return engine.directory.with_names([incident for incident in incidents if leads or not incident.is_lead])
+
+
+def examine(
+    run: Run, only: Sequence[str] = (), model: ModelSource = None, prepare: Callable[[Engine], None] | None = None
+) -> tuple[Engine, list[Incident]]:
+    """The engine after the run, and every incident and lead, without names. `prepare` sees the engine before it."""
     chosen = choose_detectors(only)
     needs_packets = any(getattr(each, "table", None) == "packets" for each in chosen)
     detectors, batches = _apply_model(run, only, model, needs_packets)
-    engine, casefile = Engine([*chosen, *detectors], run.settings, run.ledger), Casefile()
+    engine = Engine([*chosen, *detectors], run.settings, run.ledger)
+    if prepare:
+        prepare(engine)
+    return engine, incidents_in(batches, engine, run)
+
+
+def incidents_in(batches: Iterator[Batch], engine: Engine, run: Run) -> list[Incident]:
+    casefile = Casefile()
     for evidence in engine.run(ahead(batches, _BATCHES_AHEAD)):
         casefile.add(evidence)
     if casefile.dropped:
         run.ledger.losses["pieces of evidence, the weakest, left out"] += casefile.dropped
-    attributed = engine.directory.with_domains(
-        engine.directory.with_devices(blame_clients(casefile, engine.site.relays))
-    )
+    kept = attributed(engine, casefile)
     for allowance in map(Allowance, run.settings.allow):
-        attributed = [each for each in attributed if not allowance.covers_domain_of(each)]
-    incidents = build_incidents(attributed, run.settings.incidents, engine.site.is_exposed)
-    if not leads and (hidden := sum(incident.is_lead for incident in incidents)):
-        run.ledger.note(f"{counted(hidden, 'lead')} too weak to raise; --leads lists them")
-    return engine.directory.with_names([incident for incident in incidents if leads or not incident.is_lead])
+        kept = [each for each in kept if not allowance.covers_domain_of(each)]
+    return build_incidents(kept, run.settings.incidents, engine.site.is_exposed)
+
+
+def attributed(engine: Engine, casefile: Casefile) -> list[Evidence]:
+    """The evidence, laid at the door of the clients behind relays, and with its devices and domains."""
+    directory = engine.directory
+    return directory.with_domains(directory.with_devices(blame_clients(casefile, engine.site.relays)))
 
 
 def _apply_model(

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from redshank.detect.engine import Engine
 from redshank.detect.registry import choose_detectors
 from redshank.incidents.casefile import Casefile
-from redshank.incidents.relaying import blame_clients
 from redshank.incidents.telling import build_incidents
+from redshank.pipeline.analysis import attributed
 from redshank.schema.findings import Evidence
 from redshank.schema.ledger import Ledger
 from redshank.schema.settings import IncidentSettings, Settings
@@ -51,7 +51,5 @@ def run_detectors(batch: Batch, names: Sequence[str]) -> dict[str, DetectorAlarm
 
 
 def _alarms(casefile: Casefile, engine: Engine) -> DetectorAlarms:
-    directory = engine.directory
-    evidence = directory.with_domains(directory.with_devices(blame_clients(casefile, engine.site.relays)))
-    scored = [(each.strength / (1 - min(each.strength, _NEARLY_ONE)), each) for each in evidence]
+    scored = [(each.strength / (1 - min(each.strength, _NEARLY_ONE)), each) for each in attributed(engine, casefile)]
     return DetectorAlarms(scored, engine.site.is_exposed)
