@@ -23,6 +23,7 @@ _USUAL_EXCESS, _ITS_WEIGHT = (
 )  # the tail's scale until the site has shown its own, and how many peaks it counts as
 _DISTRUSTED = 0.1  # this share of the tail may be attacks, and counts only as being higher than the rest
 _MOST_LIFT = 1.25  # no peak counts as more than so many thresholds, or an outbreak would hide itself
+_SMALL_SITE = 25  # hosts
 _MEMORY_DAYS = 28
 
 
@@ -49,6 +50,8 @@ class Share:
         self._budget = budget
         self.peaks: list[dict[tuple[int, Hashable], float]] = [{} for _ in range(families)]  # by day and subject
         self.days: dict[int, tuple[float, float]] = {}  # the first and last moment watched
+        self.subjects = 1  # how many it watches, where the method knows
+        self._raised: set[tuple[int, Hashable]] = set()  # today's incidents, whose peaks climb no further
         self._thresholds: np.ndarray | None = None
 
     @property
@@ -61,19 +64,29 @@ class Share:
         """A window's scores, by subject and perhaps family, over the thresholds, which then learn from them."""
         thresholds = self.thresholds
         day = self.watch(seconds)
-        for peaks, column, threshold in zip(self.peaks, scores.reshape(-1, len(self.peaks)).T, thresholds, strict=True):
-            high = np.flatnonzero(column > _TAIL_START)
-            for index in high[np.argsort(-column[high], kind="stable")[:_TAIL_PEAKS]]:
+        for family, column in enumerate(scores.reshape(-1, len(self.peaks)).T):
+            peaks, threshold = self.peaks[family], thresholds[family]
+            for index in _highest(column):
                 key, peak = (day, subjects[index]), float(min(column[index], _MOST_LIFT * threshold))
-                if peak > peaks.get(key, 0):
+                if peak > peaks.get(key, 0) and (family, key) not in self._raised:
                     peaks[key], self._thresholds = peak, None
+                    self._raised |= {(family, key)} if peak >= threshold else set()
         return np.asarray(scores / thresholds)
+
+    def prime(self, seconds: float, subjects: np.ndarray, scores: np.ndarray) -> None:
+        """With no past, the first window's subjects are all there is to tell how wild the site is."""
+        if not self.days:
+            day, most = self.watch(seconds), _MOST_LIFT**3 * self.thresholds
+            for peaks, column in zip(self.peaks, np.minimum(scores, most).T, strict=True):
+                peaks |= {(day, subjects[index]): float(column[index]) for index in _highest(column)}
+            self._thresholds = None
 
     def watch(self, seconds: float) -> int:
         """Time has come to so many seconds from 1970. Returns the day."""
         day = int(seconds // DAY)
         if day not in self.days:
             self.days = dict([*self.days.items(), (day, (seconds, seconds))][-_MEMORY_DAYS:])
+            self._raised = set()
             self.peaks = [{key: peak for key, peak in each.items() if key[0] in self.days} for each in self.peaks]
         first, last = self.days[day]
         self.days[day] = first, seconds
@@ -83,12 +96,18 @@ class Share:
 
     def _fit(self) -> np.ndarray:
         per_week = self._budget.per_week / len(self._budget.shares)
-        least = max(1 + _USUAL_EXCESS * math.log(BaselineSettings.incidents_per_week / per_week), _TAIL_START)
+        chances = max(1, self.subjects / _SMALL_SITE) * BaselineSettings.incidents_per_week / per_week
+        least = max(1 + _USUAL_EXCESS * math.log(chances), _TAIL_START)
         watched = sum(last - first for first, last in self.days.values())
         allowed = per_week * max(watched, _HOUR) / (7 * DAY)
         tails = [_tail(peaks, max(_TAIL_PEAKS, round(4 * allowed))) for peaks in self.peaks]
         needy = max(1, sum(tail.level(allowed / len(tails)) > least for tail in tails))
         return np.array([max(least, tail.level(allowed / needy)) for tail in tails])
+
+
+def _highest(scores: np.ndarray) -> np.ndarray:
+    high = np.flatnonzero(scores > _TAIL_START)
+    return high[np.argsort(-scores[high], kind="stable")[:_TAIL_PEAKS]]
 
 
 class _Tail(NamedTuple):

@@ -11,7 +11,7 @@ from redshank.schema.addresses import address_number
 from redshank.schema.findings import Evidence, Kind
 
 _LOOKUPS: tuple[Kind, ...] = ("dns_tunnel", "generated_domains")
-_FETCHES: tuple[Kind, ...] = ("beacon", "exfiltration", "host_sweep", "signature")
+_FETCHES: tuple[Kind, ...] = ("beacon", "exfiltration", "host_sweep", "signature", "anomaly")
 _SLACK = timedelta(minutes=1)
 _ALIKE = 0.8
 
@@ -59,7 +59,7 @@ def _repeats(relayed: Evidence, role: Role, other: Evidence, other_role: Role | 
         return False
     shared = set(relayed.targets) & set(other.targets)
     if relayed.sources[0] in other.targets:
-        return bool(shared) or relayed.kind == "generated_domains" or _is_as_large(relayed, other)
+        return bool(shared) or relayed.kind in ("generated_domains", "anomaly") or _is_as_large(relayed, other)
     if relayed.kind == "dns_tunnel":  # a server in common says nothing, and a domain does at any remove
         return other_role is None and any(address_number(name) is None for name in shared)
     if relayed.kind == "generated_domains":

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from redshank.incidents.background import background_title, has_severe_alert, is_constant, is_probing, roll_up
 from redshank.incidents.correlation import correlate
+from redshank.incidents.corroboration import corroborate, is_same_deed
 from redshank.incidents.decoys import merge_decoys
 from redshank.incidents.ranking import score, severity, weight
 from redshank.schema.findings import MOST_PARTIES, Evidence, Incident, Kind
@@ -23,7 +24,7 @@ def build_incidents(
     evidence: Iterable[Evidence], settings: IncidentSettings, is_exposed: bool = False
 ) -> list[Incident]:
     """Incidents, most urgent first, and after them the leads."""
-    groups = correlate(merge_decoys(evidence), timedelta(hours=settings.link_hours))
+    groups = correlate(corroborate(merge_decoys(evidence)), timedelta(hours=settings.link_hours))
     groups = [group for group in groups if not all(each.is_context for each in group)]
     probing = [group for group in groups if is_probing(group) and not all(each.is_weak for each in group)]
     if not (is_exposed or is_constant(probing)):
@@ -67,10 +68,12 @@ def _weightiest(group: Sequence[Evidence], most: int) -> list[Evidence]:
 
 
 def _title(group: Sequence[Evidence]) -> str:
-    """Each culprit's weightiest deed of each kind, in order."""
+    """Each culprit's weightiest deed of each kind, in order. An anomaly is told only if nothing else names it."""
     deeds: dict[tuple[str, Kind], list[Evidence]] = {}
+    named = [each for each in group if each.kind != "anomaly"]
     for each in group:
-        deeds.setdefault((each.actor, each.kind), []).append(each)
+        if each.kind != "anomaly" or not any(is_same_deed(each, other) for other in named):
+            deeds.setdefault((each.actor, each.kind), []).append(each)
     clauses = {id(max(alike, key=weight)): len(alike) - 1 for alike in deeds.values()}
     told = _weightiest([each for each in group if id(each) in clauses], _TITLE_CLAUSES)
 

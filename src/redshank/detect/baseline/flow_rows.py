@@ -59,6 +59,7 @@ def kernel_rows(flows: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:
         IS_LOOKUP,
         IS_COMMON,
         pl.col("to_group"),
+        pl.col("to_home"),
     )
     named = {name: column.cast(pl.Int64).fill_null(0) for name, column in zip(ROW, columns, strict=True)}
     return flows.select(**named, tick=pl.col("end").dt.epoch("us") // (TICK_SECONDS * SECOND))

@@ -52,10 +52,13 @@ _METRICS = {
     "new_service_flows": Metric(
         "connections on one new port", "connections", "took up {service}, with {amount} to {peers}",
         ~IS_COMMON & pl.col("is_new_service"), within=_SERVICE),
+    "new_service_repeats": Metric(
+        "connections to one peer on a new port", "connections", "took up {service}, with {amount} to {peers}",
+        ~IS_COMMON & pl.col("is_new_service"), within=_CHANNEL),
     "held": Metric(
         "connections open at once to one peer", "connections", "held an average of {amount} open to {peers}",
         ~IS_LOOKUP & ~FAILED & (SECONDS >= HELD_SECONDS), SECONDS, _PEER),
-    "upload": Metric("uploaded to one rare peer", "B", _SENT, _ALL, _OUT - _BACK, _PEER, is_rare=True),
+    "upload": Metric("uploaded to one rare outsider", "B", _SENT, ~pl.col("to_home"), _OUT - _BACK, _PEER, is_rare=True),
     "lookups": Metric("DNS queries", "queries", _SENT, IS_LOOKUP, _PACKETS),
     "new_lookups": Metric(
         "queries to one new DNS server", "queries", "sent {amount} to a new DNS server, {peers}",
@@ -82,7 +85,7 @@ _FAMILIES = (
     ("packets", "sent", "received", "upload"),
     ("flows", "peers", "services", "new_peers", "new_services", "failures"),
     ("closed_ports", "silent_peers"),
-    ("repeats", "new_repeats", "new_service_flows", "held"),
+    ("repeats", "new_repeats", "new_service_flows", "new_service_repeats", "held"),
     ("lookups", "new_lookups", "socket_lookups", "long_lookups", "long_answers"),
     ("visits", "visitors", "knocks", "packets_in", "taken", "served"),
 )

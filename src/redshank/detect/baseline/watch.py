@@ -60,6 +60,8 @@ class Watch:
                 slots = np.flatnonzero(method.hosts.hours[: method.hosts.size]) if scale else active
                 is_trusted = self._alarmed[slots] // SPANS[scale] != moment.tick // SPANS[scale]
                 method.follow(self.window(moment.tick, scale, slots), is_trusted)
+        if moment.closing > 1 or moment.ends_learning:
+            self.share.subjects = int(np.count_nonzero(method.hosts.hours[: method.hosts.size]))
         if moment.closing > 1:
             method.pass_hour()
         if moment.ends_learning:
@@ -83,7 +85,9 @@ class Watch:
             return []
         slots, scores = slots[chosen], scores[chosen]
         values = np.stack([window.values[chosen] for window in windows], axis=1)
-        if not is_first:
+        if is_first:
+            self.share.prime(tick * TICK_SECONDS, slots, self._by_family(scores.max(axis=1)))
+        else:
             scores *= self._keeps_pace(tick, slots, values)
         ratios, hours = self._weigh(tick, slots, scores)
         signals = []
@@ -102,11 +106,14 @@ class Watch:
         hours = self._count_hours(tick, slots, (scores >= LEAD_RATIO * thresholds).any(axis=(1, 2)))
         scores *= (1 + _PERSISTENCE * np.log2(hours))[:, None, None]
         highest = scores.max(axis=1)
-        self.share.judge(tick * TICK_SECONDS, slots, (highest[:, None] * self._members).max(axis=2))
+        self.share.judge(tick * TICK_SECONDS, slots, self._by_family(highest))
         is_alarm = (highest >= thresholds).any(axis=1)
         if is_alarm.any():
-            self._note_changes(tick, slots[is_alarm], levels[is_alarm], (highest >= LEAD_RATIO * thresholds)[is_alarm])
+            self._note_changes(tick, slots[is_alarm], levels[is_alarm], highest[is_alarm] > 0)
         return scores / thresholds, hours
+
+    def _by_family(self, scores: np.ndarray) -> np.ndarray:
+        return np.asarray((scores[:, None] * self._members).max(axis=2))
 
     def _keeps_pace(self, tick: int, slots: np.ndarray, values: np.ndarray) -> np.ndarray:
         """A long window counts only while its figure is still growing, or one burst would alarm until midnight."""
@@ -120,7 +127,7 @@ class Watch:
         since, last = self._changes[slots].transpose(1, 0, 2)
         is_alike = ~(levels > _ALIKE * self._reported[slots]).any(axis=1)
         is_settled: np.ndarray = self._goes_on(tick, since, last) & (tick - since >= self._settling) & is_alike
-        self._changes[slots, _LAST] = np.where(is_settled & (scores >= LEAD_RATIO), tick, last)
+        self._changes[slots, _LAST] = np.where(is_settled & (scores > 0), tick, last)
         return is_settled
 
     def _goes_on(self, tick: int, since: np.ndarray, last: np.ndarray) -> np.ndarray:

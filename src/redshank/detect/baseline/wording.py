@@ -20,7 +20,7 @@ from redshank.schema.findings import Observation
 from redshank.schema.protocols import PROTOCOL_NAMES
 from redshank.schema.wording import counted, quantity
 
-_MOSTLY = 0.8
+_MOSTLY, _LEAST_EXCESS = 0.8, 0.5
 _LATE = timedelta(minutes=10)
 _NEEDS_CONTACTS = {"is_new_channel", "is_new_service"}
 _VOLUMES = ("B", "packets", "queries")
@@ -72,13 +72,14 @@ def flows_behind(signal: Signal, flows: pl.DataFrame, profiles: Profiles) -> Fin
     own = own.with_columns(weight=(metric.weight * share).cast(pl.Int64))
     if own.is_empty():
         return None
+    excess = max(1 - signal.usual / signal.value, _LEAST_EXCESS) if signal.value else 1
     party = "src_ip" if metric.is_inbound else "dst_ip"
     for keys in filter(None, (metric.within, (party,), ("proto", "port"))):
         totals = own.group_by(keys, maintain_order=True).agg(pl.sum("weight"))
         # A peer that was rare then may be popular now, so it is known by its figure.
         fit = -(totals["weight"] - signal.value).abs() if metric.is_rare and keys is metric.within else totals["weight"]
         top = totals[int(fit.arg_max() or 0)]
-        if keys is metric.within or top["weight"].item() >= _MOSTLY * own["weight"].sum():
+        if keys is metric.within or top["weight"].item() >= _MOSTLY * excess * float(own["weight"].sum()):
             own = own.join(top, on=keys, how="semi", maintain_order="left")
     return own.group_by(pl.lit(0)).agg(summarise("weight")).row(0, named=True)
 

@@ -17,24 +17,24 @@ SPANS = (1, HOUR, DAY)
 # fmt: off
 METRIC_NAMES = (
     "flows", "packets", "sent", "received", "failures", "peers", "services", "new_peers", "new_services",
-    "closed_ports", "silent_peers", "repeats", "new_repeats", "new_service_flows", "held", "upload",
-    "lookups", "new_lookups", "socket_lookups", "long_lookups", "long_answers",
+    "closed_ports", "silent_peers", "repeats", "new_repeats", "new_service_flows", "new_service_repeats",
+    "held", "upload", "lookups", "new_lookups", "socket_lookups", "long_lookups", "long_answers",
     "visits", "visitors", "knocks", "packets_in", "taken", "served",
 )
 (
     _FLOWS, _PACKETS, _SENT, _RECEIVED, _FAILURES, _PEERS, _SERVICES, _NEW_PEERS, _NEW_SERVICES,
-    _CLOSED_PORTS, _SILENT_PEERS, _REPEATS, _NEW_REPEATS, _NEW_SERVICE_FLOWS, _HELD, _UPLOAD,
-    _LOOKUPS, _NEW_LOOKUPS, _SOCKET_LOOKUPS, _LONG_LOOKUPS, _LONG_ANSWERS,
+    _CLOSED_PORTS, _SILENT_PEERS, _REPEATS, _NEW_REPEATS, _NEW_SERVICE_FLOWS, _NEW_SERVICE_REPEATS,
+    _HELD, _UPLOAD, _LOOKUPS, _NEW_LOOKUPS, _SOCKET_LOOKUPS, _LONG_LOOKUPS, _LONG_ANSWERS,
     _VISITS, _VISITORS, _KNOCKS, _PACKETS_IN, _TAKEN, _SERVED,
 ) = map(plain, range(len(METRIC_NAMES)))
 
 ROW = (
     "client", "server", "src_high", "src_low", "dst_high", "dst_low", "service", "seconds", "sent", "received",
-    "packets", "packets_back", "opened", "failed", "is_lookup", "is_common", "to_group",
+    "packets", "packets_back", "opened", "failed", "is_lookup", "is_common", "to_group", "to_home",
 )
 (
     _CLIENT, _SERVER, _SRC_HIGH, _SRC_LOW, _DST_HIGH, _DST_LOW, _SERVICE, _SECONDS, _BYTES_OUT, _BYTES_BACK,
-    _PACKETS_OUT, _PACKETS_BACK, _OPENED, _FAILED, _IS_LOOKUP, _IS_COMMON, _TO_GROUP,
+    _PACKETS_OUT, _PACKETS_BACK, _OPENED, _FAILED, _IS_LOOKUP, _IS_COMMON, _TO_GROUP, _TO_HOME,
 ) = range(len(ROW))
 # fmt: on
 
@@ -147,7 +147,7 @@ def _count_peer(row: Array, counts: Array, table: Array, host: int, peer: int, t
     for scale in range(len(SPANS)):
         pair.sums[scale] += (row[_BYTES_OUT] - row[_BYTES_BACK]) * _share(row[_SECONDS], scale)
     is_rare = _users(table, _key(_EVERYONE, peer, _ANY), tick, is_first) < POPULAR
-    if is_rare:
+    if is_rare and not row[_TO_HOME]:
         _keep_most(counts, _UPLOAD, pair)
     if row[_SECONDS] >= HELD_SECONDS and not row[_IS_LOOKUP] and not row[_FAILED]:
         held = table[_contact(table, _key(host, peer, _ANY_HELD), tick)]
@@ -159,16 +159,20 @@ def _count_peer(row: Array, counts: Array, table: Array, host: int, peer: int, t
 
 
 @helper
-def _count_service(row: Array, counts: Array, table: Array, host: int, clock: Record) -> None:
+def _count_service(row: Array, counts: Array, table: Array, host: int, clock: Record) -> bool:
+    """Returns whether the service is new to the host, and uncommon at this site."""
     use = table[_contact(table, _key(host, _ANY, row[_SERVICE]), clock.tick)]
     is_first = not use.last
     _add(counts, _NEW_SERVICES, is_first, len(SPANS))
     _add(counts, _SERVICES, 1, _touch(use, clock.tick))
     _raise(use, row[_OPENED], len(SPANS))
-    if not row[_IS_COMMON]:
-        users = _users(table, _key(_EVERYONE, _ANY, row[_SERVICE]), clock.tick, is_first)
-        if use.first >= clock.new_since and users < clock.many_hosts:
-            _keep_most(counts, _NEW_SERVICE_FLOWS, use)
+    if row[_IS_COMMON]:
+        return False
+    users = _users(table, _key(_EVERYONE, _ANY, row[_SERVICE]), clock.tick, is_first)
+    if use.first < clock.new_since or users >= clock.many_hosts:
+        return False
+    _keep_most(counts, _NEW_SERVICE_FLOWS, use)
+    return True
 
 
 @helper
@@ -176,12 +180,14 @@ def _count_contacts(row: Array, counts: Array, table: Array, clock: Record) -> N
     host, peer = _address(row[_SRC_HIGH], row[_SRC_LOW]), _address(row[_DST_HIGH], row[_DST_LOW])
     service, tick = row[_SERVICE], clock.tick
     is_rare = _count_peer(row, counts, table, host, peer, tick)
-    _count_service(row, counts, table, host, clock)
+    is_new_service = _count_service(row, counts, table, host, clock)
     channel = table[_contact(table, _key(host, peer, service), tick)]
     windows = _touch(channel, tick)
     _raise(channel, row[_PACKETS_OUT] if row[_IS_LOOKUP] else row[_OPENED], len(SPANS))
     if not row[_IS_LOOKUP]:
         _keep_most(counts, _REPEATS, channel)
+    if is_new_service:
+        _keep_most(counts, _NEW_SERVICE_REPEATS, channel)
     if is_rare and channel.first >= clock.new_since:
         _keep_most(counts, _NEW_LOOKUPS if row[_IS_LOOKUP] else _NEW_REPEATS, channel)
     if row[_FAILED] and windows:

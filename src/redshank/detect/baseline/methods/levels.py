@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from redshank.detect.baseline.counting.kernel import METRIC_NAMES
 from redshank.detect.baseline.descriptors import QUANTITIES, STATISTICS
 from redshank.detect.baseline.methods.method import Method, Window
 
@@ -12,7 +13,7 @@ _MOST_DEVIATIONS = 3
 
 
 def width_of(method: Method) -> int:
-    return method.profiles.counts.shape[2] + method.has_descriptors * len(QUANTITIES) * len(STATISTICS)
+    return len(METRIC_NAMES) + method.has_descriptors * len(QUANTITIES) * len(STATISTICS)
 
 
 class Levels:

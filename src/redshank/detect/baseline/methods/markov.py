@@ -49,7 +49,7 @@ class Markov(Method):
         return state * (tick >= window.tick - 1), 1 + is_notable @ (1 << np.arange(len(_TRAITS)))
 
     def _run_after(self, window: Window, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """A state that the host has never left falls back on the site's steps, and those on how common each state is."""
+        """A host's own steps are smoothed with the site's, and those with how common each state is."""
         anywhere = self._site.sum(axis=0) + 1 / _STATES
         site = (self._site[before, after] + anywhere[after] / anywhere.sum()) / (self._site.sum(axis=1)[before] + 1)
         own = self._steps[window.slots, before]

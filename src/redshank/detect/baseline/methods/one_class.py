@@ -1,13 +1,13 @@
 """Any one-class detector of `learn`, fitted again and again on the site's recent windows."""
 
 import numpy as np
-import polars as pl
 
 from redshank.detect.baseline.methods.levels import Levels, width_of
 from redshank.detect.baseline.methods.method import Method, Verdict, Window, blame
 from redshank.detect.baseline.profiles import WEEK, Profiles
-from redshank.learn.model import Model
+from redshank.learn.contract import Training
 from redshank.learn.registry import make_detector
+from redshank.learn.scorers.scorer import Scorer
 
 _ROWS, _FEWEST_ROWS = 2000, 12
 _RANGES = 2.5  # of the distance from the median score to the 99th percentile
@@ -23,13 +23,15 @@ class OneClass(Method):
         self._levels = Levels(self, 0, WEEK)
         self._rows, self._seen = np.zeros((_ROWS, width_of(self)), np.float32), 0
         self._random = np.random.default_rng(0)
-        self._model: Model | None = None
+        self._scorer: Scorer | None = None
         self._middle = self._range = 1.0
         self._hours = 0
 
     def judge(self, window: Window) -> Verdict:
         deviations, usual = self._levels.deviations(window)
-        scores = (self._scores(deviations) - self._middle) / self._range if self._model else np.zeros(len(usual))
+        if not self._scorer or not len(deviations):
+            return Verdict(np.zeros_like(deviations), usual)
+        scores = (self._scorer(deviations)[:, 0] - self._middle) / self._range
         return Verdict(blame(scores / _RANGES, deviations), usual)
 
     def learn(self, window: Window) -> None:
@@ -43,13 +45,10 @@ class OneClass(Method):
 
     def pass_hour(self) -> None:
         self._hours += 1
-        is_due = self._hours in (1, 2, 4, 8, 16) or self._hours % 24 == 0 or not self._model
+        is_due = self._hours in (1, 2, 4, 8, 16) or self._hours % 24 == 0 or not self._scorer
         if is_due and self._seen >= _FEWEST_ROWS:
             rows = self._rows[: self._seen]
-            self._model = make_detector(self.name, clean=False).fit(pl.from_numpy(rows, orient="row")).model_
-            self._middle, high = np.quantile(self._scores(rows), [0.5, 0.99]).tolist()
+            training = Training(rows.copy(), np.zeros(len(rows), np.int64), 1, self._random, [])
+            self._scorer = make_detector(self.name).fit_scorer(training)
+            self._middle, high = np.quantile(self._scorer(rows)[:, 0], [0.5, 0.99]).tolist()
             self._range = max(high - self._middle, 1e-3)
-
-    def _scores(self, rows: np.ndarray) -> np.ndarray:
-        assert self._model
-        return self._model.scorer(self._model.encoder(pl.from_numpy(rows, orient="row")))[:, 0]
