@@ -113,10 +113,12 @@ def _parquet_rows(
 ) -> Iterator[pl.DataFrame]:
     """Numbers and times with a zone keep their type, and the rest is read as text. A row's number is its `line`."""
     account.unit = "rows"
+    count = scan.select(pl.len()).collect().item()
     scan = scan.select(**{name: fields[key] for name in columns if (key := _heading(name, fields)) in fields})
     scan = scan.with_columns(cs.float().fill_nan(None))
     scan = scan.select(_typed(name, kind, columns[name]) for name, kind in scan.collect_schema().items())
-    for rows in scan.with_row_index("line", 1).collect_batches(chunk_size=_PARQUET_ROWS, lazy=True):
+    for first in range(0, count, _PARQUET_ROWS):  # Polars' own batches run far ahead of their reader
+        rows = scan.slice(first, _PARQUET_ROWS).collect().with_row_index("line", first + 1)
         account.read += len(rows)
         yield rows
 

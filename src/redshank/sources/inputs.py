@@ -52,11 +52,13 @@ class Input:
             self.head = b"".join(self.chunks())
         return self
 
-    def preview(self) -> "Input":
-        """A stand-in that holds only the head, and keeps an account of its own."""
-        preview = Input(STANDARD_INPUT, self.stop)
-        preview.head, preview.account = self.head, Account(self.account.name, self.account.format)
-        return preview
+    def previews(self) -> Iterator["Input"]:
+        """Stand-ins with accounts of their own: the head alone, and then, for when that tells nothing, a whole file."""
+        for location in [STANDARD_INPUT, *([self.path] if self.path and self.is_file else [])]:
+            preview = Input(location, self.stop)
+            preview.head, preview.account = self.head, Account(self.account.name, self.account.format)
+            preview.is_compressed = self.is_compressed
+            yield preview
 
     def _unpacked(self) -> Iterator[bytes]:
         head, rest = _peek(self._stored())

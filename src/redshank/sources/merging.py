@@ -1,6 +1,7 @@
 """Merges streams of batches by time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -45,13 +46,15 @@ def each_file(read: FileReader) -> Callable[[Sequence[Input], Reading], Iterator
 
 
 def first_time(read: FileReader, source: Input, reading: Reading) -> int:
-    """The earliest time in the head of a file, or 0 if that is too little to tell."""
-    try:
-        for batch in read(source.preview(), replace(reading, ledger=Ledger())):
-            if batch and len(times := _timeline(batch).times):
-                return int(times[0])
-    except FileError:
-        pass  # reading the whole file will say what is wrong, if anything is
+    """The earliest time in the first rows of an input, or 0 if there is no telling.
+
+    The head may not do: Parquet keeps its index at the end, and a log may open with many lines of no use.
+    """
+    for preview in source.previews():
+        with suppress(FileError):  # reading the file in earnest will say what is wrong, if anything is
+            for batch in read(preview, replace(reading, ledger=Ledger())):
+                if batch and len(times := _timeline(batch).times):
+                    return int(times[0])
     return 0
 
 

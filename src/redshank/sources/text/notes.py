@@ -6,6 +6,7 @@ Zeek and Suricata write a flow when it ends, after its other records. So notes w
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -60,11 +61,18 @@ def read_joined(read: LogReader, inputs: Sequence[Input], reading: Reading) -> I
 
 
 def _survey(read: LogReader, source: Input, reading: Reading) -> tuple[int, bool]:
-    """The earliest time in the head of an input, and whether that holds notes and nothing else."""
-    head = list(read(source.preview(), replace(reading, ledger=Ledger())))
-    rows = [rows[CLOCKS[table]] for parsed in head for table, rows in parsed.batch.items() if len(rows)]
-    notes = [parsed.notes["time"] for parsed in head if parsed.notes is not None and len(parsed.notes)]
-    return min((int(_epoch(times).min()) for times in rows or notes), default=0), bool(notes) and not rows
+    """The earliest time in the first records of an input, and whether they are notes and nothing else."""
+    for preview in source.previews():
+        stretches = filter(_holds_records, read(preview, replace(reading, ledger=Ledger())))
+        if head := list(islice(stretches, 1 if preview.is_file else None)):
+            rows = [rows[CLOCKS[table]] for parsed in head for table, rows in parsed.batch.items() if len(rows)]
+            notes = [parsed.notes["time"] for parsed in head if parsed.notes is not None and len(parsed.notes)]
+            return min(int(_epoch(times).min()) for times in rows or notes), not rows
+    return 0, False
+
+
+def _holds_records(parsed: Parsed) -> bool:
+    return any(rows is not None and len(rows) for rows in (*parsed.batch.values(), parsed.notes))
 
 
 def _epoch(times: pl.Series) -> Array:
