@@ -8,9 +8,11 @@ if TYPE_CHECKING:
     from redshank.pipeline.api import (
         Evidence,
         Incident,
+        Portrait,
         RedshankError,
         Settings,
         analyze,
+        explain,
         read_dns,
         read_flows,
         read_table,
@@ -20,9 +22,11 @@ __version__ = "0.1.0"
 __all__ = [
     "Evidence",
     "Incident",
+    "Portrait",
     "RedshankError",
     "Settings",
     "analyze",
+    "explain",
     "load_model",
     "read_dns",
     "read_flows",

@@ -9,7 +9,7 @@ import sys
 import click
 
 from redshank import __version__
-from redshank.cli import analyze, demo, detectors, evaluate, extract, flows, reproduce, score, train
+from redshank.cli import analyze, demo, detectors, evaluate, explain, extract, flows, reproduce, score, train
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.wording import printable
 
@@ -17,6 +17,7 @@ from redshank.schema.wording import printable
 @click.group(
     commands=[
         analyze.analyze,
+        explain.explain,
         extract.extract,
         flows.flows,
         train.train,

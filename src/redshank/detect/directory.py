@@ -4,7 +4,7 @@ Traffic only adds to a few bounded frames here. The work is done at the end, for
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
@@ -108,10 +108,39 @@ class Directory:
         return list(map(completed, items))
 
     def with_names(self, incidents: Sequence[Incident]) -> list[Incident]:
-        """A host's own name comes first, then the name that clients ask it for, then one that DNS gave."""
         addresses = _addresses(party for each in incidents for party in (*each.sources, *each.targets))
         if addresses.is_empty():
             return list(incidents)
+        name_at = self._namer(addresses)
+
+        def name(party: str, incident: Incident) -> str | None:
+            starts = (each.start for each in incident.evidence if party in each.sources or party in each.targets)
+            return name_at(party, next(starts, incident.start))
+
+        return [
+            replace(
+                each, names={party: known for party in (*each.sources, *each.targets) if (known := name(party, each))}
+            )
+            for each in incidents
+        ]
+
+    def names_at(self, parties: Sequence[str], time: datetime) -> dict[str, str]:
+        name_at = self._namer(_addresses(parties))
+        return {party: name for party in parties if (name := name_at(party, time))}
+
+    def device_at(self, party: str, time: datetime) -> str | None:
+        mac = self._holders_of(_addresses([party])).at(address_number(party), time)
+        return None if mac is None else mac_text(mac)
+
+    def addresses_called(self, name: str) -> list[int]:
+        """From the first kind of name that has any, in the order in which names are given."""
+        is_called, holders = pl.col("name") == name, self._holders.rows
+        own = holders.filter(pl.col("mac").is_in(holders.filter(is_called)["mac"].implode()))
+        kinds = own, self._served.rows.filter(is_called), self._resolved.rows.filter(is_called)
+        return next((rows["address"].unique().sort().to_list() for rows in kinds if len(rows)), [])
+
+    def _namer(self, addresses: pl.Series) -> Callable[[str, datetime], str | None]:
+        """A host's own name comes first, then the name that clients ask it for, then one that DNS gave."""
         holders = self._holders_of(addresses)
         macs = self._holders.rows.filter(pl.col("address").is_in(addresses.implode()))["mac"]
         own = self._holders.rows.filter(pl.col("mac").is_in(macs.implode()))
@@ -125,19 +154,12 @@ class Directory:
             _Timelines(rows.select("address", "start", "end", "name").iter_rows()) for rows in (served, resolved)
         ]
 
-        def name(party: str, incident: Incident) -> str | None:
+        def name_at(party: str, time: datetime) -> str | None:
             address = address_number(party)
-            starts = (each.start for each in incident.evidence if party in each.sources or party in each.targets)
-            time = next(starts, incident.start)
             names = own_names.at(holders.at(address, time), time), *(each.at(address, time) for each in others)
             return next(filter(None, names), None)
 
-        return [
-            replace(
-                each, names={party: known for party in (*each.sources, *each.targets) if (known := name(party, each))}
-            )
-            for each in incidents
-        ]
+        return name_at
 
     def _holders_of(self, addresses: pl.Series) -> _Timelines[int]:
         """A device that speaks for several addresses at once, such as a repeater, holds only what DHCP gave it."""

@@ -25,6 +25,7 @@ class Engine:
         self.directory = Directory()
         self._settings, self._ledger = settings, ledger
         self.detectors = [detector(settings, self.site) for detector in detectors]
+        self.onlooker: Callable[[Table, pl.DataFrame], None] | None = None  # sees even what allow rules cover
         self._allowances = [Allowance(rule) for rule in settings.allow]
         self._allowed = 0
         self._filled: set[tuple[Table, str]] = set()
@@ -48,6 +49,8 @@ class Engine:
         self.directory.observe(table, pane)
         if table == "flows":
             pane = self.site.observe(with_outcomes(pane), now)
+        if self.onlooker:
+            self.onlooker(table, pane)
         if table == "dns":
             pane = self.site.relays.own_queries(pane)
         if self._allowances and table not in ("features", "packets"):  # those were counted as flows

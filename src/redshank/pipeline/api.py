@@ -14,10 +14,22 @@ from redshank.pipeline.run import Run, RunOptions, several, start_run
 from redshank.schema.errors import RedshankError
 from redshank.schema.findings import Evidence, Incident
 from redshank.schema.ledger import NOT_NEEDED
+from redshank.schema.portrait import Portrait
 from redshank.schema.settings import Settings
 from redshank.sources.inputs import Location
 
-__all__ = ["Evidence", "Incident", "RedshankError", "Settings", "analyze", "read_dns", "read_flows", "read_table"]
+__all__ = [
+    "Evidence",
+    "Incident",
+    "Portrait",
+    "RedshankError",
+    "Settings",
+    "analyze",
+    "explain",
+    "read_dns",
+    "read_flows",
+    "read_table",
+]
 Inputs = Location | Iterable[Location]
 
 
@@ -31,6 +43,16 @@ def analyze(
     """The incidents in some files or folders, most urgent first. The options are those of `redshank analyze`."""
     with _running(inputs, options) as run:
         return find_incidents(run, several(only), leads, model)
+
+
+def explain(
+    host: str, *inputs: Inputs, only: str | Iterable[str] = (), model: ModelSource = None, **options: Unpack[RunOptions]
+) -> Portrait:
+    """A host's profile, and why `analyze` with the same options does or does not flag it."""
+    from redshank.pipeline.explaining import portray
+
+    with _running(inputs, options) as run:
+        return portray(run, str(host), several(only), model)
 
 
 def read_flows(

@@ -17,8 +17,12 @@ _EVIDENCE_FIELDS = (
 
 
 def json_line(incident: Incident) -> str:
+    return json.dumps(incident_record(incident), default=timestamp)
+
+
+def incident_record(incident: Incident) -> dict[str, Any]:
     record = {name: getattr(incident, name) for name in _INCIDENT_FIELDS}
-    return json.dumps(record | {"evidence": [evidence_record(each) for each in incident.evidence]}, default=timestamp)
+    return record | {"evidence": [evidence_record(each) for each in incident.evidence]}
 
 
 def timestamp(time: datetime) -> str:

@@ -29,16 +29,21 @@ def _print_list(console: Console, incidents: Sequence[Incident]) -> None:
     console.print(Text(heading + (", most urgent first" if len(incidents) > 1 else ""), "bold"))
     for rank, incident in enumerate(incidents, 1):
         console.print()
-        label = ("LEAD", "dim") if incident.is_lead else (incident.severity.upper(), _COLOURS[incident.severity])
-        _wrapped(console, f"{rank:>2}. ", Text.assemble(label, " ", (printable(_named_title(incident)), "bold")))
+        label = severity_label(incident)
+        print_wrapped(console, f"{rank:>2}. ", Text.assemble(label, " ", (printable(named_title(incident)), "bold")))
         details = f"{period(incident.start, incident.end)}, score {incident.score:.2f}, id {incident.id}"
-        _wrapped(console, " " * 4, Text(details, "dim"))
+        print_wrapped(console, " " * 4, Text(details, "dim"))
         for evidence in incident.evidence:
-            _print_evidence(console, evidence)
+            print_evidence(console, evidence)
     console.print()
 
 
-def _named_title(incident: Incident) -> str:
+def severity_label(incident: Incident) -> tuple[str, str]:
+    """The text and its style."""
+    return ("LEAD", "dim") if incident.is_lead else (incident.severity.upper(), _COLOURS[incident.severity])
+
+
+def named_title(incident: Incident) -> str:
     """With each host's name after its first mention."""
     unnamed = dict(incident.names)
 
@@ -49,16 +54,16 @@ def _named_title(incident: Incident) -> str:
     return re.sub(r"[^\s,;]+", with_name, incident.title)
 
 
-def _print_evidence(console: Console, evidence: Evidence) -> None:
+def print_evidence(console: Console, evidence: Evidence) -> None:
     kind = evidence.kind.replace("_", " ") + (" (weak)" if evidence.is_weak else "")
     techniques = f" [{', '.join(evidence.techniques)}]" if evidence.techniques else ""
     text = Text.assemble((kind, "bold"), ": ", printable(evidence.summary), (techniques, "dim"))
-    _wrapped(console, f"    {evidence.start:%H:%M:%S}  ", text)
+    print_wrapped(console, f"    {evidence.start:%H:%M:%S}  ", text)
     if evidence.filter:  # never wrapped, so that it can be pasted
         console.print(Text(f"{' ' * 14}filter: {evidence.filter}", "dim"), soft_wrap=True)
 
 
-def _wrapped(console: Console, margin: str, text: Text) -> None:
+def print_wrapped(console: Console, margin: str, text: Text) -> None:
     """Wrap under the margin on a terminal. In a file a line stays whole, for grep."""
     lines = text.wrap(console, max(20, min(console.width, _WIDTH) - len(margin))) if console.is_terminal else [text]
     for number, line in enumerate(lines):

@@ -1,5 +1,7 @@
 """Stands around one method: judges each window, and decides what the method may learn from it."""
 
+from collections.abc import Callable
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +37,15 @@ class Signal(NamedTuple):
     hours: int  # in which the host has been suspicious, with no day's rest between
 
 
+class Weighed(NamedTuple):
+    """The hosts that had a notable score in a tick."""
+
+    tick: int
+    slots: np.ndarray
+    ratios: np.ndarray  # by host, scale and column
+    is_settled: np.ndarray  # by host and column
+
+
 class Watch:
     def __init__(self, method: Method, budget: Budget, settings: BaselineSettings) -> None:
         self.method = method
@@ -47,6 +58,12 @@ class Watch:
         self._suspicion = hosts.column(f"{method.name} suspicion", 2, dtype=np.int32)  # the last hour, and how many
         self._changes = hosts.column(f"{method.name} changes", 2, width, dtype=np.int32)  # ticks: since and last
         self._reported = method.column("reported", 2, width)  # the most in five minutes, and in an hour
+        self.weighed: Weighed | None = None
+        self.onlooker: Callable[[Watch, Moment], None] | None = None  # called between judging and learning
+
+    def peek_thresholds(self) -> np.ndarray:
+        """By column. A share keeps what it fits, so a copy is asked, and looking changes no verdict."""
+        return np.asarray(copy(self.share).thresholds[self._families])
 
     def step(self, moment: Moment) -> list[Signal]:
         profiles, method = self._profiles, self.method
@@ -55,6 +72,8 @@ class Watch:
         signals = (
             self._judge(moment.tick, profiles.active(2) if is_first else active, is_first) if profiles.learnt_at else []
         )
+        if self.onlooker:
+            self.onlooker(self, moment)
         for scale in method.scales:
             if scale < moment.closing:
                 slots = np.flatnonzero(method.hosts.hours[: method.hosts.size]) if scale else active
@@ -102,7 +121,8 @@ class Watch:
         """Scores over their thresholds, allowing for what has settled and what persists; and each host's hours."""
         levels = np.stack([self.window(tick, scale, slots).values for scale in range(2)], axis=1)
         thresholds = self.share.thresholds[self._families]
-        scores = scores * ~self._is_settled(tick, slots, levels, scores.max(axis=1))[:, None]
+        is_settled = self._is_settled(tick, slots, levels, scores.max(axis=1))
+        scores = scores * ~is_settled[:, None]
         hours = self._count_hours(tick, slots, (scores >= LEAD_RATIO * thresholds).any(axis=(1, 2)))
         scores *= (1 + _PERSISTENCE * np.log2(hours))[:, None, None]
         highest = scores.max(axis=1)
@@ -110,7 +130,8 @@ class Watch:
         is_alarm = (highest >= thresholds).any(axis=1)
         if is_alarm.any():
             self._note_changes(tick, slots[is_alarm], levels[is_alarm], highest[is_alarm] > 0)
-        return scores / thresholds, hours
+        self.weighed = Weighed(tick, slots, scores / thresholds, is_settled)
+        return self.weighed.ratios, hours
 
     def _by_family(self, scores: np.ndarray) -> np.ndarray:
         return np.asarray((scores[:, None] * self._members).max(axis=2))

@@ -70,6 +70,10 @@ class Peak(Method):
         """By scale and metric, the peak of the hosts like this one."""
         return np.asarray(self._peers[int(self.hosts.is_server[slot]), _PARTS])
 
+    def reference(self, slot: int, scale: int) -> np.ndarray:
+        """By metric, before the time of day is allowed for."""
+        return np.asarray(self._reference(np.array([slot]), scale)[0])
+
     def _group(self, slots: np.ndarray) -> np.ndarray:
         return np.asarray(self.hosts.is_server[slots].view(np.int8))
 

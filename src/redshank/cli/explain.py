@@ -1,0 +1,42 @@
+"""`redshank explain`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from redshank.cli import options
+from redshank.cli.options import FILE
+
+
+@click.command()
+@click.argument("host")
+@options.inputs
+@click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text", show_default=True)
+@click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to this file.")
+@options.only
+@options.model
+@options.home_net
+@options.reading
+def explain(
+    host: str,
+    inputs: tuple[str, ...],
+    format_name: str,
+    output: Path | None,
+    only: tuple[str, ...] | None,
+    model: Path | None,
+    **reading: Any,
+) -> None:
+    """Show a host's profile, and why it was or was not flagged.
+
+    HOST is an address, or a name that the input reveals. The INPUTs are those of `redshank analyze`.
+    """
+    from redshank.cli.progress import showing_progress
+    from redshank.cli.session import session
+    from redshank.pipeline.explaining import portray
+    from redshank.respond.portrait import write_portrait
+
+    with session(inputs, [output], [model], **reading) as run:
+        with showing_progress(run.ledger):
+            portrait = portray(run, host, only or (), model)
+        write_portrait(portrait, format_name, output)

@@ -1,0 +1,101 @@
+"""From inputs to the portrait of one host."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Literal
+
+from redshank.detect.baseline.detector import Baseline
+from redshank.detect.engine import Engine
+from redshank.detect.portrait.habits import Habits
+from redshank.detect.portrait.reasons import reasons
+from redshank.detect.portrait.standing import Standing
+from redshank.pipeline.analysis import ModelSource, examine
+from redshank.pipeline.run import Run
+from redshank.schema.addresses import address_number, address_text
+from redshank.schema.errors import RedshankError, UsageError
+from redshank.schema.findings import Incident
+from redshank.schema.ledger import Ledger
+from redshank.schema.portrait import Portrait
+from redshank.schema.wording import listed
+
+_HOST_NAME = re.compile(r"(?=.*[a-z])[\w.-]{1,253}")
+
+
+def portray(run: Run, host: str, only: Sequence[str] = (), model: ModelSource = None) -> Portrait:
+    address = _address_of(host, run)
+    habits, standing = Habits(address, run.settings), None
+
+    def look_on(engine: Engine) -> None:
+        nonlocal standing
+        engine.onlooker = habits.observe
+        standing = next((Standing(address, each) for each in engine.detectors if isinstance(each, Baseline)), None)
+
+    engine, incidents = examine(run, only, model, look_on)
+    if not habits.seen:
+        raise RedshankError(_absence(address_text(address), habits.others()))
+    host, is_home, peers = address_text(address), address in engine.site.home, habits.peers()
+    own = [each for each in incidents if host in each.sources or host in each.targets]
+    own.sort(key=lambda each: (each.is_lead, host not in each.sources))
+    first, last = habits.seen
+    names = engine.directory.names_at([host, *(peer.label for peer in peers)], last)
+    return Portrait(
+        address=host,
+        name=names.get(host),
+        mac=engine.directory.device_at(host, last),
+        is_home=is_home,
+        role=standing.role if standing else None,
+        first_seen=first,
+        last_seen=last,
+        flows=habits.flows,
+        verdict=_verdict(host, own),
+        incidents=tuple(engine.directory.with_names(own)),
+        reasons=tuple(reasons(habits, standing, is_home, run.settings)),
+        nearest=standing.nearest if standing else None,
+        settled=standing.settled if standing else None,
+        profile=standing.profile() if standing else (),
+        daily_cycle=habits.daily_cycle(run.ledger.start or first, run.ledger.end or last),
+        peers=tuple(replace(peer, name=names.get(peer.label)) for peer in peers),
+        services=tuple(habits.services()),
+        shapes=habits.shapes(),
+    )
+
+
+def _verdict(host: str, incidents: Sequence[Incident]) -> Literal["blamed", "targeted", "lead", "not flagged"]:
+    if not incidents:
+        return "not flagged"
+    return "lead" if incidents[0].is_lead else "blamed" if host in incidents[0].sources else "targeted"
+
+
+def _address_of(host: str, run: Run) -> int:
+    """A name takes a pass of its own over the inputs, as the host must be known before its first flow."""
+    if (address := address_number(host.strip().strip("[]"))) is not None:
+        return address
+    name = host.strip().lower().rstrip(".")
+    if not _HOST_NAME.fullmatch(name):
+        raise UsageError(f"{host!r} is not an address or a host name")
+    if not all(source.is_file for source in run.inputs):
+        raise UsageError(f"finding {host!r} takes a second reading, which a pipe does not allow: give its address")
+    scout = copy(run)
+    scout.ledger = Ledger()
+    engine = Engine([], run.settings, scout.ledger)
+    deque(engine.run(scout.read(scout.inputs)), 0)
+    addresses = engine.directory.addresses_called(name)
+    if not addresses:
+        raise RedshankError(f"no host in this input is called {host!r}")
+    if addresses[1:]:
+        raise RedshankError(
+            f"{host!r} has several addresses; choose from {listed([*map(address_text, addresses)], most=8)}"
+        )
+    return addresses[0]
+
+
+def _absence(host: str, others: Sequence[str]) -> str:
+    hints = [f"{host} does not appear in this input"]
+    hints += [f"the most alike is {close}" for close in get_close_matches(host, others[:1000], n=1, cutoff=0.85)]
+    if others:
+        hints.append(f"the busiest {'are' if others[1:] else 'is'} {listed(others[:3])}")
+    return "; ".join(hints)
