@@ -2,17 +2,22 @@
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from redshank.cli import options
 from redshank.cli.options import FILE
+from redshank.schema.errors import UsageError
 from redshank.schema.wording import duration, printable
 
 if TYPE_CHECKING:
     from redshank.pipeline.datasets import Classes
+
+_FOR_ROWS = ("label", "normal", "classes", "false_alarm_rate", "settings")
 
 
 @click.command()
@@ -20,6 +25,7 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", type=FILE, metavar="MODEL", required=True, help="The model file to write.")
 @click.option("--detector", metavar="NAME", default="auto", show_default=True, help="One of `redshank detectors`.")
 @options.learning
+@options.home_net
 def train(
     inputs: tuple[str, ...],
     output: Path,
@@ -27,18 +33,54 @@ def train(
     normal: str | None,
     classes: "Classes",
     config: Path | None,
+    home_net: tuple[str, ...],
     **learning: Any,
 ) -> None:
-    """Train a detector on tables, captures or flow logs, with or without labels."""
+    """Train a detector on tables, captures or flow logs, with or without labels.
+
+    On traffic without labels, `auto` also saves each host's baseline, for `analyze --model` to start from.
+    """
+    if learning["detector"] == "baseline":
+        _train_baseline(inputs, output, config, home_net)
+        return
+    _refuse_stream_method(learning["detector"])
+
     from redshank.cli.learning import read_for_learning
     from redshank.learn.model_file import save_model
+    from redshank.pipeline.traffic_training import TrafficSample
     from redshank.pipeline.training import configure, train_model
-    from redshank.respond.training import model_lines
+    from redshank.respond.training import baseline_line, model_lines
 
     configure(**learning)
-    dataset = read_for_learning(inputs, [output], label, normal, config, classes)
+    sample = TrafficSample(learning["seed"], with_baseline=learning["detector"] == "auto")
+    dataset = read_for_learning(inputs, [output], label, normal, config, classes, None, home_net, sample.read)
     began = time.perf_counter()
-    model = train_model(dataset, **learning)
+    model = replace(train_model(dataset, **learning), baseline=sample.baseline)
     save_model(model, output)
     done = f"Trained {learning['detector']} in {duration(time.perf_counter() - began)} and wrote {output}"
-    print(*model_lines(model.about), printable(done), sep="\n", file=sys.stderr)
+    learnt = [baseline_line(model.baseline.facts)] if model.baseline else []
+    print(*model_lines(model.about), *learnt, printable(done), sep="\n", file=sys.stderr)
+
+
+def _train_baseline(inputs: tuple[str, ...], output: Path, config: Path | None, home_net: tuple[str, ...]) -> None:
+    from redshank.cli.progress import showing_progress
+    from redshank.cli.session import session
+    from redshank.learn.model_file import save_model
+    from redshank.pipeline.traffic_training import train_baseline
+    from redshank.respond.training import baseline_line
+
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in _FOR_ROWS and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
+            raise UsageError(f"{option.opts[0]} does not apply to a baseline, whose settings are in the --config file")
+    with session(inputs, [output], config=config, home_net=home_net) as run, showing_progress(run.ledger):
+        state = train_baseline(run)
+    save_model(state, output)
+    print(baseline_line(state.facts), printable(f"Wrote {output}"), sep="\n", file=sys.stderr)
+
+
+def _refuse_stream_method(name: str) -> None:
+    from redshank.cli.detectors import STREAM_METHODS
+
+    if name in STREAM_METHODS:
+        raise UsageError(f"{name} learns as it goes and is not trained; run it with `redshank analyze --only {name}`")

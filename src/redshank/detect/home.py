@@ -14,14 +14,25 @@ class HomeNetwork:
     """Private addresses, and public blocks that take part in so many conversations that the sensor must be theirs."""
 
     def __init__(self, given: tuple[str, ...]) -> None:
-        self._given = tuple(map(Network.parse, given))
+        self.given = tuple(map(Network.parse, given))
         self._private_seen: set[Network] = set()
         self._pairs = pl.DataFrame()
         self._public: list[Network] = []
+        self._earlier: tuple[Network, ...] = ()
+        self._origin = "as given"
 
     @property
     def networks(self) -> tuple[Network, ...]:
-        return self._given or (*PRIVATE, *self._public)
+        return self.given or (*PRIVATE, *self.public)
+
+    @property
+    def public(self) -> tuple[Network, ...]:
+        return (*self._earlier, *self._public)
+
+    def resume(self, given: tuple[Network, ...], public: tuple[Network, ...]) -> None:
+        """From a saved baseline, which has seen more than one short capture can show. Networks given now prevail."""
+        if not self.given:
+            self.given, self._earlier, self._origin = given, public, "as given in training"
 
     def __contains__(self, address: int) -> bool:
         return any(address in network for network in self.networks)
@@ -30,14 +41,14 @@ class HomeNetwork:
         return within(pl.col(column), self.networks)
 
     def __str__(self) -> str:
-        if self._given:
-            return f"{', '.join(map(str, self._given))} (as given)"
-        if found := sorted({*self._private_seen, *self._public}):
+        if self.given:
+            return f"{', '.join(map(str, self.given))} ({self._origin})"
+        if found := sorted({*self._private_seen, *self.public}):
             return f"{', '.join(map(str, found))} (inferred; overrule with --home-net)"
         return "none stands out, so all traffic counts as external (set it with --home-net)"
 
     def observe(self, flows: pl.DataFrame) -> None:
-        if self._given:
+        if self.given:
             return
         flows = flows["src_ip", "dst_ip", "answered", "to_group"].gather_every(len(flows) // _SAMPLE + 1)
         flows = flows.filter(~pl.col("to_group"))

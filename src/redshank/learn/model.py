@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 from redshank.learn.encoding import Encoder
 from redshank.learn.matching import match_columns
 from redshank.learn.scorers.scorer import Scorer, require
+from redshank.learn.state import State
 from redshank.schema.errors import DataError
 
 NOVEL = "anomaly"
@@ -30,6 +31,7 @@ class Model:
     classes: tuple[str, ...]
     threshold: float
     about: Mapping[str, Any]  # the detector, its settings and seed, the data, and notes on sampling and calibration
+    baseline: State | None = None  # of the site whose traffic it was trained on
 
     def outputs(self, frame: pl.DataFrame) -> np.ndarray:
         """The scorer's outputs for each row, computed in blocks on every core."""
@@ -47,6 +49,8 @@ class Model:
     def check(self) -> None:
         """Raise ValueError unless the parts fit together, and it is safe to score with them."""
         self.encoder.check()
+        if self.baseline:
+            self.baseline.check()
         outputs = self.scorer.check(self.encoder.width)
         require(self.classes and outputs in (1, 1 + len(self.classes)), "the classes do not match the outputs")
 

@@ -25,10 +25,11 @@ from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote, 
 from redshank.learn.scorers.scorer import Scorer, require
 from redshank.learn.scorers.trees import Trees
 from redshank.learn.scorers.views import Projection, WithRanks
+from redshank.learn.state import State
 from redshank.schema.errors import FileError
 from redshank.schema.files import replacing
 
-FORMAT, VERSION = "redshank-model", 1
+FORMAT, VERSION = "redshank-model", 2
 
 # The names of these classes and of their fields are part of the format.
 _SCORERS: tuple[type[Scorer], ...] = (
@@ -46,12 +47,12 @@ _SCORERS: tuple[type[Scorer], ...] = (
     Trees,
     WithRanks,
 )
-_PARTS: dict[str, type] = {part.__name__: part for part in (Model, Encoder, Number, Category, *_SCORERS)}
+_PARTS: dict[str, type] = {part.__name__: part for part in (Model, State, Encoder, Number, Category, *_SCORERS)}
 _HINTS = {part: get_type_hints(part) for part in _PARTS.values()}
 _MANIFEST, _LARGEST_MANIFEST, _DEEPEST = "manifest.json", 1 << 22, 32
 
 
-def save_model(model: Model, path: str | PathLike[str]) -> None:
+def save_model(model: Model | State, path: str | PathLike[str]) -> None:
     """A failure leaves an older file at `path` whole."""
     try:
         model.check()
@@ -70,10 +71,23 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
 
 def load_model(path: str | PathLike[str]) -> Model:
     """Open a model that `redshank train` wrote. Its `score(frame)` gives the score table."""
+    model = load_trained(path)
+    if isinstance(model, State):
+        raise FileError(
+            path,
+            "it holds only a baseline, which judges hosts over time and scores no rows; use it with analyze --model",
+        )
+    return model
+
+
+def load_trained(path: str | PathLike[str]) -> Model | State:
+    """A model, which may bring a baseline along, or a baseline alone."""
     try:
         with zipfile.ZipFile(path) as archive:
             reader = ArrayReader(archive)
-            model: Model = _unpack(_described_model(reader, path), Model, "model", reader)
+            described = _described_model(reader, path)
+            is_state = isinstance(described, dict) and described.get("part") == State.__name__
+            model: Model | State = _unpack(described, State if is_state else Model, "model", reader)
             reader.require_all_read()
         model.check()
     except OSError as error:

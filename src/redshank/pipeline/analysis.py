@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from redshank.detect.detector import Detector
 from redshank.detect.engine import Engine
-from redshank.detect.registry import MODEL_NAMES, choose_detectors
+from redshank.detect.registry import MODEL_NAMES, Factory, choose_detectors
 from redshank.incidents.casefile import Casefile
 from redshank.incidents.relaying import blame_clients
 from redshank.incidents.telling import build_incidents
@@ -42,7 +42,8 @@ def examine(
     """The engine after the run, and every incident and lead, without names. `prepare` sees the engine before it."""
     chosen = choose_detectors(only)
     needs_packets = any(getattr(each, "table", None) == "packets" for each in chosen)
-    detectors, batches = _apply_model(run, only, model, needs_packets)
+    chosen, flow_model = _open_model(run, only, model, chosen)
+    detectors, batches = _apply_model(run, only, flow_model, needs_packets)
     engine = Engine([*chosen, *detectors], run.settings, run.ledger)
     if prepare:
         prepare(engine)
@@ -67,24 +68,41 @@ def attributed(engine: Engine, casefile: Casefile) -> list[Evidence]:
     return directory.with_domains(directory.with_devices(blame_clients(casefile, engine.site.relays)))
 
 
-def _apply_model(
-    run: Run, only: Sequence[str], source: ModelSource, needs_packets: bool
-) -> tuple[list[Callable[..., Detector]], Iterator[Batch]]:
-    """The model's detectors, and the batches with its scores. Without a model, nothing of `learn` is imported."""
+def _open_model(
+    run: Run, only: Sequence[str], source: ModelSource, chosen: list[Factory]
+) -> tuple[list[Factory], "Model | None"]:
+    """The detectors, started from any saved baseline, and the model that is to score flows."""
     named = [name for name in only if name in MODEL_NAMES]
     if source is None:
         if named:
             raise UsageError(f"{named[0]!r} needs a model: give one with --model")
+        return chosen, None
+
+    from redshank.learn.model import Model
+    from redshank.learn.model_file import load_trained
+    from redshank.pipeline.resuming import starting_from
+
+    trained, origin = (source, "the model") if isinstance(source, Model) else (load_trained(source), source)
+    model, state = (trained, trained.baseline) if isinstance(trained, Model) else (None, trained)
+    if named and not model:
+        raise UsageError(f"{named[0]!r} needs a model of flows, and {origin} holds only a baseline")
+    resumed = starting_from(state, origin, chosen, run.ledger) if state else None
+    if only and not named and not resumed:
+        groups = " or ".join(repr(name) for name, part in (("model", model), ("baseline", state)) if part)
+        raise UsageError(f"--only leaves out the model: add the group {groups}, or drop --model")
+    return resumed or chosen, model if named or not only else None
+
+
+def _apply_model(
+    run: Run, only: Sequence[str], model: "Model | None", needs_packets: bool
+) -> tuple[list[Callable[..., Detector]], Iterator[Batch]]:
+    """The model's detectors, and the batches with its scores. Without a model, nothing of `learn` is imported."""
+    if model is None:
         return [], run.batches(packets=needs_packets)
-    if only and not named:
-        raise UsageError("--only leaves out the model: add the group 'model', or drop --model")
 
     from redshank.detect.model import Anomalies, KnownAttacks
     from redshank.detect.model_input import FlowScorer
-    from redshank.learn.model import Model
-    from redshank.learn.model_file import load_model
 
-    model = source if isinstance(source, Model) else load_model(source)
     scorer = FlowScorer(model, run.ledger)
     kinds = [kind for kind in (KnownAttacks, Anomalies) if not only or {"model", kind.name} & set(only)]
     batches = scorer.scoring(run.batches(scorer.needs_details, needs_packets), run.settings.windows.max_state_rows)

@@ -1,6 +1,6 @@
 """From any inputs to a table to learn from. Captures and flow logs give a row for each flow."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -22,9 +22,20 @@ from redshank.sources.tables.labels import benign_class, commonest_first, one_sp
 from redshank.sources.tables.log_labels import labels_by_line
 
 Classes: TypeAlias = Literal["names", "families", "binary"]
+FlowReader: TypeAlias = Callable[[Run, Sequence[Input]], Iterable[pl.DataFrame]]
 
 
-def load_dataset(run: Run, label: str | None = None, normal: str | None = None, like: Dataset | None = None) -> Dataset:
+def all_flows(run: Run, inputs: Sequence[Input]) -> Iterable[pl.DataFrame]:
+    return flows_of(run.read(inputs))
+
+
+def load_dataset(
+    run: Run,
+    label: str | None = None,
+    normal: str | None = None,
+    like: Dataset | None = None,
+    unlabelled: FlowReader = all_flows,
+) -> Dataset:
     """Tables or traffic, but not both, since their columns differ. What else lies in a folder of traffic is ignored."""
     traffic = [source for source in run.inputs if is_traffic(source)]
     if not traffic:
@@ -32,8 +43,8 @@ def load_dataset(run: Run, label: str | None = None, normal: str | None = None, 
         dataset = dataset_of(open_tables(run.inputs, run.ledger), label, normal, like)
         run.ledger.interrupted = run.stop.is_set()
         return dataset
-    _keep_only(run, run.inputs, traffic, f"it cannot be read together with traffic, such as {traffic[0].account.name}")
-    return _traffic_dataset(run, traffic, label, normal)
+    keep_only(run, run.inputs, traffic, f"it cannot be read together with traffic, such as {traffic[0].account.name}")
+    return _traffic_dataset(run, traffic, label, normal, unlabelled)
 
 
 def regroup(dataset: Dataset, classes: Classes) -> Dataset:
@@ -55,7 +66,7 @@ def flows_of(batches: Iterable[Batch]) -> Iterator[pl.DataFrame]:
     return (batch["flows"].filter(pl.col("proto").ne_missing(ARP)) for batch in batches if "flows" in batch)
 
 
-def _keep_only(run: Run, inputs: Sequence[Input], kept: Sequence[Input], cause: str) -> None:
+def keep_only(run: Run, inputs: Sequence[Input], kept: Sequence[Input], cause: str) -> None:
     for source in inputs:
         if source not in kept:
             if not source.in_folder:
@@ -63,15 +74,17 @@ def _keep_only(run: Run, inputs: Sequence[Input], kept: Sequence[Input], cause: 
             run.ledger.ignored.append(source.account.name)
 
 
-def _traffic_dataset(run: Run, inputs: Sequence[Input], label: str | None, normal: str | None) -> Dataset:
+def _traffic_dataset(
+    run: Run, inputs: Sequence[Input], label: str | None, normal: str | None, unlabelled: FlowReader
+) -> Dataset:
     found = {source: labels_by_line(source.held(), label) for source in inputs if has_a_flow_to_a_line(source)}
     if labelled := {source: labels for source, labels in found.items() if labels is not None}:
-        _keep_only(run, inputs, list(labelled), "it has no labelled flows, and other inputs have")
+        keep_only(run, inputs, list(labelled), "it has no labelled flows, and other inputs have")
         parts = [part for source, labels in labelled.items() for part in _labelled_rows(run, source, labels)]
     elif label is not None or normal is not None:
         raise FileError(inputs[0].account.name, f"it has no labels in a column {label or 'label'!r}")
     else:
-        parts = [flow_features(flows).with_columns(flows["start"]) for flows in flows_of(run.read(inputs))]
+        parts = [flow_features(flows).with_columns(flows["start"]) for flows in unlabelled(run, inputs)]
     rows, accounts = pl.concat(parts) if parts else pl.DataFrame(), run.ledger.accounts
     origin = origin_of(accounts, rows)
     features = rows.drop("start", "label", strict=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from redshank.schema.dataset import Dataset
-from redshank.schema.wording import counted, listed, printable
+from redshank.schema.wording import counted, duration, listed, printable
 
 _MOST_NAMES = 30
 
@@ -23,6 +23,13 @@ def model_lines(about: Mapping[str, Any]) -> list[str]:
     else:
         lines.append("False-alarm rate: not set, so the classifier decides by its own rule; see --false-alarm-rate")
     return [printable(line) for line in lines]
+
+
+def baseline_line(facts: Mapping[str, Any]) -> str:
+    line = f"Baseline: {counted(facts['hosts'], 'host')} over {duration(facts['seconds'])}"
+    if not facts["anomalies"]:
+        return f"{line}, with no anomaly to keep out"
+    return f"{line}; {counted(facts['anomalies'], 'anomaly')} kept out, which `analyze --only baseline` lists"
 
 
 def score_line(predicted: Counter[str | None], benign: str) -> str:

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 def counted(count: float, noun: str) -> str:
     """`1 port`, `1,000 ports`."""
-    plural = noun[:-1] + "ies" if noun.endswith("ry") else noun + ("es" if noun.endswith("s") else "s")
+    plural = noun[:-1] + "ies" if noun.endswith(("ry", "ly")) else noun + ("es" if noun.endswith("s") else "s")
     return f"{count:,.0f} {noun if round(count) == 1 else plural}"
 
 

@@ -68,6 +68,15 @@ class Hosts:
         self.is_held[free], self._lookup = True, None
         self.size = max(self.size, int(free.max(initial=-1)) + 1)
 
+    def make_room(self, is_held: np.ndarray, idle_hours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which saved slots are kept, and where. If they do not all fit, those that were active last are."""
+        kept = slots = np.flatnonzero(is_held)
+        if len(is_held) > self._most:
+            kept = np.sort(kept[np.argsort(idle_hours[kept], kind="stable")[: self._most]])
+            self.refused, slots = len(slots) - len(kept), np.arange(len(kept))
+        self.size, self._lookup = int(slots.max(initial=-1)) + 1, None
+        return kept, slots
+
     def pass_hour(self, active: np.ndarray) -> None:
         self._idle_hours[self.slots] += 1
         self._idle_hours[active] = 0

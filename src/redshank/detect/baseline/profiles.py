@@ -48,6 +48,7 @@ class Profiles:
         self._learning_ticks, self._most_held = settings.baseline.learning_hours * HOUR, settings.windows.pane_rows
         self._answers = self.hosts.column("answers")  # flows answered, less a share of those opened
         self._shift: int | None = None
+        self._pause = 0, 0  # the ticks between a saved past and this input
         self._held: list[pl.DataFrame] = []
 
     def time_of(self, tick: int) -> datetime:
@@ -56,6 +57,11 @@ class Profiles:
     def new_since(self, tick: int) -> int:
         """A contact is new for a day, unless it was there while the site was first learnt."""
         return max(self.learnt_at or tick + 1, tick - DAY)
+
+    def paused_since(self, ticks: np.ndarray) -> np.ndarray:
+        """For how many ticks since each of these nobody was watching."""
+        began, ended = self._pause
+        return np.asarray((ticks <= began) * (ended - began))
 
     def recall(self, rows: np.ndarray) -> np.ndarray:
         facts = np.zeros((len(rows), 3), np.int64)
@@ -94,8 +100,8 @@ class Profiles:
 
     def _count(self, rows: pl.DataFrame) -> Iterator[Moment]:
         ticks = rows["tick"].to_numpy()
-        if self._shift is None:  # whole weeks, which put the first flow after all that is already known
-            self._shift = max(0, (max(self.tick, DAY) - int(ticks.min())) // WEEK + 1) * WEEK
+        if self._shift is None:
+            self._shift = self._first_shift(int(ticks.min()))
         ticks = ticks + self._shift
         order = np.argsort(ticks, kind="stable")
         order = order[np.searchsorted(ticks[order], self.tick - HOUR) :]
@@ -112,6 +118,14 @@ class Profiles:
             kernel.count_flows(matrix[start:end], self.counts, self.contacts, self.visitors, clock)
             if self.descriptors:
                 self.descriptors.add(matrix[start:end])
+
+    def _first_shift(self, first: int) -> int:
+        """Whole weeks, which keep the weekday and the hour. Any traffic then begins within a week of a saved past."""
+        if not self.tick:
+            return max(0, (DAY - first) // WEEK + 1) * WEEK
+        shift = -((first - self.tick) // WEEK) * WEEK
+        self._pause = self.tick, first + shift
+        return shift
 
     def _close(self, coming: int) -> Iterator[Moment]:
         size, closing = self.hosts.size, max(1, sum(coming // span != self.tick // span for span in SPANS))

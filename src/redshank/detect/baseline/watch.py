@@ -154,7 +154,8 @@ class Watch:
     def _goes_on(self, tick: int, since: np.ndarray, last: np.ndarray) -> np.ndarray:
         """By the next day, or a week later. What has settled may also rest for a weekend."""
         rest, has_settled = tick - last, last - since >= self._settling
-        is_back = (rest <= DAY + _SLACK) | (abs(rest - WEEK) <= _SLACK) | (has_settled & (rest <= WEEK))
+        is_resting = has_settled & (rest - self._profiles.paused_since(last) <= WEEK)
+        is_back = (rest <= DAY + _SLACK) | (abs(rest - WEEK) <= _SLACK) | is_resting
         return np.asarray((last > 0) & is_back)
 
     def _note_changes(self, tick: int, slots: np.ndarray, levels: np.ndarray, is_blamed: np.ndarray) -> None:
