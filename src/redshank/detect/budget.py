@@ -17,10 +17,8 @@ from redshank.schema.settings import BaselineSettings
 DAY, _HOUR = 86_400, 3600
 _TAIL_START = 0.5
 _TAIL_PEAKS = 40
-_USUAL_EXCESS, _ITS_WEIGHT = (
-    0.15,
-    5,
-)  # the tail's scale until the site has shown its own, and how many peaks it counts as
+_USUAL_EXCESS = 0.15  # the tail's scale until the site has shown its own,
+_ITS_WEIGHT = 5  # and how many peaks that counts as
 _DISTRUSTED = 0.1  # this share of the tail may be attacks, and counts only as being higher than the rest
 _MOST_LIFT = 1.25  # no peak counts as more than so many thresholds, or an outbreak would hide itself
 _SMALL_SITE = 25  # hosts
@@ -34,8 +32,9 @@ class Budget:
         self.per_week = settings.incidents_per_week
         self.shares: list[Share] = []
 
-    def share(self, families: int = 1) -> "Share":
-        self.shares.append(Share(self, families))
+    def share(self, families: int = 1, least: float | None = None) -> "Share":
+        """A detector that has a threshold of its own gives it as `least`, and the budget can only raise it."""
+        self.shares.append(Share(self, families, least))
         return self.shares[-1]
 
 
@@ -46,8 +45,8 @@ class Share:
     goes in equal parts to the families that need it.
     """
 
-    def __init__(self, budget: Budget, families: int) -> None:
-        self._budget = budget
+    def __init__(self, budget: Budget, families: int, least: float | None = None) -> None:
+        self._budget, self._least = budget, least
         self.peaks: list[dict[tuple[int, Hashable], float]] = [{} for _ in range(families)]  # by day and subject
         self.days: dict[int, tuple[float, float]] = {}  # the first and last moment watched
         self.subjects = 1  # how many it watches, where the method knows
@@ -97,7 +96,7 @@ class Share:
     def _fit(self) -> np.ndarray:
         per_week = self._budget.per_week / len(self._budget.shares)
         chances = max(1, self.subjects / _SMALL_SITE) * BaselineSettings.incidents_per_week / per_week
-        least = max(1 + _USUAL_EXCESS * math.log(chances), _TAIL_START)
+        least = self._least or max(1 + _USUAL_EXCESS * math.log(chances), _TAIL_START)
         watched = sum(last - first for first, last in self.days.values())
         allowed = per_week * max(watched, _HOUR) / (7 * DAY)
         tails = [_tail(peaks, max(_TAIL_PEAKS, round(4 * allowed))) for peaks in self.peaks]

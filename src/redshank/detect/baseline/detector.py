@@ -46,6 +46,8 @@ class Baseline(Detector):
         self._told: list[Evidence] = []
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
+        if not self._recent:
+            self.profiles.contacted_by(0)  # compiled with the other kernels, not on the day of the first anomaly
         self._recent = [*self._recent[-1:], home_flows(pane)]
         return self._follow(self.profiles.add(self._recent[-1]))
 

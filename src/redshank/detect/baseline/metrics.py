@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from redshank.detect.baseline.counting.kernel import ANSWER_BYTES, HELD_SECONDS, LOOKUP_BYTES, METRIC_NAMES
+from redshank.detect.baseline.counting.kernel import ANSWER_BYTES, CALL_RATIO, HELD_SECONDS, LOOKUP_BYTES, METRIC_NAMES
 from redshank.detect.baseline.flow_rows import FAILED, IS_COMMON, IS_LOOKUP
-from redshank.detect.outcomes import SECONDS
+from redshank.detect.outcomes import IS_UDP, SECONDS
 
 _ALL, _ONE = pl.lit(True), pl.lit(1)
 _OUT, _BACK, _PACKETS = pl.col("src_bytes"), pl.col("dst_bytes"), pl.col("src_packets")
@@ -27,6 +27,7 @@ class Metric(NamedTuple):
 
 
 _NEW = pl.col("is_new_channel")
+_IS_CALL = (IS_UDP & _OUT.is_between(_BACK, CALL_RATIO * _BACK, "none")).fill_null(False)
 _OPENED, _IN_VAIN = "opened {amount} to {peers}", "opened {amount} in vain to {peers}"
 _SENT, _FETCHED = "sent {amount} to {peers}", "fetched {amount} from {peers}"
 
@@ -58,7 +59,8 @@ _METRICS = {
     "held": Metric(
         "connections open at once to one peer", "connections", "held an average of {amount} open to {peers}",
         ~IS_LOOKUP & ~FAILED & (SECONDS >= HELD_SECONDS), SECONDS, _PEER),
-    "upload": Metric("uploaded to one rare outsider", "B", _SENT, ~pl.col("to_home"), _OUT - _BACK, _PEER, is_rare=True),
+    "upload": Metric(
+        "uploaded to one rare outsider", "B", _SENT, ~pl.col("to_home") & ~_IS_CALL, _OUT - _BACK, _PEER, is_rare=True),
     "lookups": Metric("DNS queries", "queries", _SENT, IS_LOOKUP, _PACKETS),
     "new_lookups": Metric(
         "queries to one new DNS server", "queries", "sent {amount} to a new DNS server, {peers}",

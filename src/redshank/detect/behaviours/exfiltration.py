@@ -1,10 +1,12 @@
 """A host sends far more to an outside destination than it gets back, in one piece or many.
 
 Backups and cloud drives do too. As for beacons, points decide: for the volume, and for a destination that is rare, new
-or anonymous.
+or anonymous. People send files to named sites all day, and the more so the larger the site, so those uploads draw on the
+site's budget of false incidents.
 """
 
 from datetime import datetime, timedelta
+from itertools import islice
 
 import polars as pl
 
@@ -21,6 +23,9 @@ _SLICE = timedelta(minutes=5)
 _SPEED_TEST_SECONDS = 60
 _HUGE = 7  # doublings: a gigabyte, by default
 _REQUEST, _DOWNLOAD = 4000, 500_000  # bytes
+_MOST_RAISED = 10_000
+_IS_ANONYMOUS = pl.col("is_nameless") | pl.col("is_odd_port")
+_IS_TO_NAMED_SITE = pl.col("server_name").is_not_null() & ~_IS_ANONYMOUS
 _FACTS = ("src_ip", "src_port", "proto", "dst_port", "peer", "from_home", "server_name")
 
 
@@ -34,9 +39,14 @@ class Exfiltration(Detector):
         keys, sums = ("channel", "dst_ip", "slice"), (pl.min(*_FACTS), pl.sum("sent", "received", "flows"))
         self._transfers = self.tally(keys, *sums, worth=pl.col("sent"), is_history=True)
         self._hosts = self.tally(("src_ip", "slice"), pl.sum("sent", "received"))
+        self._share = site.budget.share(least=1)
+        self._raised: dict[int, float] = {}  # the threshold that each channel passed
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         limits, flows = self._limits, self._sizeable_flows(pane)
+        until = max(now, pane["start"][-1]).timestamp()
+        for seconds in (*range(int(now.timestamp()), int(until), 3600), until):
+            self._share.watch(seconds)
         uploads = flows.filter((pl.col("sent") > pl.col("received")).any().over("channel"))
         hosts = self._hosts.add(flows, now)
         if uploads.is_empty():
@@ -61,7 +71,18 @@ class Exfiltration(Detector):
             .filter(~pl.col("is_popular"), ~pl.col("is_swarm"))
             .pipe(_with_other_traffic, hosts)
             .with_columns(ratio=self._ratio(), elsewhere=(pl.col("all_sent") - pl.col("sent")).clip(lower_bound=0))
+            .pipe(self._within_budget, until)
         )
+
+    def _within_budget(self, channels: pl.DataFrame, seconds: float) -> pl.DataFrame:
+        """What has been raised keeps its threshold, so that a later report of it is no weaker."""
+        named = channels.filter(_IS_TO_NAMED_SITE).sort("channel")
+        threshold = float(self._share.thresholds[0])
+        self._share.judge(seconds, named["channel"].to_list(), named["ratio"].to_numpy())
+        raised = dict.fromkeys(named["channel"].filter(named["ratio"] >= threshold), threshold) | self._raised
+        self._raised = dict(islice(raised.items(), _MOST_RAISED))
+        own = pl.col("channel").replace_strict(self._raised, default=threshold, return_dtype=pl.Float64)
+        return channels.with_columns(pl.col("ratio") / pl.when(_IS_TO_NAMED_SITE).then(own).otherwise(1))
 
     def _sizeable_flows(self, pane: pl.DataFrame) -> pl.DataFrame:
         """Those that send more than a request, or fetch enough to outweigh an upload."""
@@ -75,20 +96,19 @@ class Exfiltration(Detector):
 
     def _ratio(self) -> pl.Expr:
         doublings = (pl.col("sent") / (self._limits.megabytes * 1e6)).log(2)
-        is_anonymous = pl.col("is_nameless") | pl.col("is_odd_port")
         points = (
             pl.min_horizontal(doublings, 2 + (doublings - 2) / 3, 2.9)  # no volume is enough with only one weak sign
             + pl.col("is_rare")
             + pl.col("is_new") * pl.when(doublings >= _HUGE).then(2).otherwise(1)
-            - 0.4 * (pl.col("server_name").is_not_null() & ~is_anonymous)  # people do send files to named sites
-            + 2 * is_anonymous
+            - 0.4 * _IS_TO_NAMED_SITE
+            + 2 * _IS_ANONYMOUS
         )
         # What went there on the first day and again on a later one is a habit, as far as this input can tell.
         day = timedelta(hours=20)
         is_habit = (pl.col("start") < pl.lit(self.site.start) + timedelta(days=1)) & (
             pl.col("last") - pl.col("start") > day
         )
-        is_habit &= ~is_anonymous
+        is_habit &= ~_IS_ANONYMOUS
         ratio = 2 ** ((points - self._limits.points) / 2)
         is_speed_test = SECONDS.le(_SPEED_TEST_SECONDS) & (pl.col("just_received") >= pl.col("sent") / 2)
         return pl.when(is_habit | is_speed_test).then(ratio.clip(upper_bound=LEAD_RATIO)).otherwise(ratio)

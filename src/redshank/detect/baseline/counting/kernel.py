@@ -8,6 +8,7 @@ import numpy as np
 
 from redshank.native.jit import Array, Record, helper, inlined, kernel
 from redshank.native.machine import fold, plain, prefetch
+from redshank.schema.protocols import UDP
 
 TICK_SECONDS = 300
 HOUR, DAY = 12, 288
@@ -45,6 +46,7 @@ WAYS = 4
 POPULAR = 3  # hosts
 LOOKUP_BYTES, ANSWER_BYTES = 110, 560  # of IP packets: for a name of 60 characters, and with 512 bytes of DNS
 HELD_SECONDS = 10
+CALL_RATIO = 10  # UDP that gets back more than a tenth of what it sends is a call, not an upload
 
 _MIX = plain(0x2545F4914F6CDD1D)
 _ANY, _ANY_FAILING, _ANY_HELD, _EVERYONE = map(plain, (-1, -2, -3, -4))
@@ -144,7 +146,8 @@ def _count_peer(row: Array, counts: Array, table: Array, host: int, peer: int, t
     is_first = not pair.last
     _add(counts, _NEW_PEERS, is_first, len(SPANS))
     _add(counts, _PEERS, 1, _touch(pair, tick))
-    for scale in range(len(SPANS)):
+    is_call = row[_SERVICE] >> 16 == UDP and row[_BYTES_BACK] < row[_BYTES_OUT] < CALL_RATIO * row[_BYTES_BACK]
+    for scale in range(0 if is_call else len(SPANS)):
         pair.sums[scale] += (row[_BYTES_OUT] - row[_BYTES_BACK]) * _share(row[_SECONDS], scale)
     is_rare = _users(table, _key(_EVERYONE, peer, _ANY), tick, is_first) < POPULAR
     if is_rare and not row[_TO_HOME]:
