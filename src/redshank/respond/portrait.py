@@ -77,16 +77,20 @@ def _profile(console: Console, portrait: Portrait) -> None:
     seconds = (portrait.last_seen - portrait.first_seen).total_seconds()
     nearest = portrait.nearest and portrait.nearest.window
     windows = [name for name, least in _LEAST_SECONDS.items() if seconds >= least or name == nearest]
+    has_peers = any(level.alike is not None for level in measures[0].levels)
+    columns = ("typical", "busiest", "alike")[: 2 + has_peers]
+    titles = [name.replace("five minutes", "5 min") for name in windows]
     rows = [
-        ["Profile", *(cell for name in windows for cell in (name.replace("five minutes", "5 min"), "", ""))],
-        ["", *("typical", "busiest", "alike") * len(windows)],
+        ["Profile", *("" if index else title for title in titles for index in range(len(columns)))],
+        ["", *columns * len(windows)],
     ]
     for measure in measures:
-        levels = [each for each in measure.levels if each.window in windows]
-        figures = [figure for each in levels for figure in (each.typical, each.busiest, each.alike)]
+        figures = [getattr(each, name) for each in measure.levels if each.window in windows for name in columns]
         rows.append([measure.metric, *(_figure(each, measure.unit) for each in figures)])
     _table(console, rows, headings=2)
-    print_wrapped(console, "  ", Text(f"alike: the busiest that a tenth of the site's {portrait.role}s reach", "dim"))
+    if has_peers:
+        legend = f"alike: the busiest that a tenth of the site's {portrait.role}s, or two of them, reach"
+        print_wrapped(console, "  ", Text(legend, "dim"))
 
 
 def _daily_cycle(console: Console, portrait: Portrait) -> None:
@@ -113,7 +117,7 @@ def _contacts(console: Console, portrait: Portrait) -> None:
 
 
 def _shapes(console: Console, portrait: Portrait) -> None:
-    rows = [["Shape of its flows", "typical", "median", "90%", "spread"]]
+    rows = [["Shape of its flows, roughly", "typical", "median", "90%", "spread"]]
     for each in portrait.shapes:
         figures = (_figure(figure, each.unit) for figure in (each.typical, each.median, each.percentile_90))
         rows.append([each.quantity, *figures, f"x{each.spread:.1f}"])

@@ -77,8 +77,13 @@ class Habits:
     def shapes(self) -> tuple[Shape, ...]:
         figures = np.exp(describe(self._descriptors.recent)).ravel().tolist()
         rows = np.reshape([natural(*each) for each in zip(figures, _SHAPE_COLUMNS, strict=True)], (len(QUANTITIES), -1))
-        named = zip(QUANTITIES.items(), rows.tolist(), strict=True)
-        return () if np.isnan(figures).any() else tuple(Shape(name, unit, *row) for (name, unit), row in named)
+        if np.isnan(figures).any():
+            return ()
+        length, gap, size, packets = (
+            Shape(name, unit, *row) for (name, unit), row in zip(QUANTITIES.items(), rows.tolist(), strict=True)
+        )
+        has_gaps = packets.median > 1  # a lone packet has none
+        return (length, gap, size, packets) if has_gaps else (length, size, packets)
 
     def _count(self, flows: pl.DataFrame) -> None:
         self.flows += len(flows)
