@@ -38,9 +38,9 @@ def metric_of(column: int) -> Metric:
         return METRICS[column]
     name, statistic = divmod(column - len(METRICS), len(STATISTICS))
     label, unit = list(QUANTITIES.items())[name]
-    label = f"{STATISTICS[statistic]} of {label}"
+    label = f"{STATISTICS[statistic].replace('typical', 'geometric mean')} of {label}"
     unit = "" if STATISTICS[statistic] in ("spread", "skew", "kurtosis") else unit
-    return Metric(label, unit, f"sent flows with a {label} of {{amount}} to {{peers}}")
+    return Metric(label, unit, f"opened flows to {{peers}} in which the {label} was {{amount}}")
 
 
 def amount(value: float, column: int) -> str:
@@ -96,7 +96,7 @@ def particulars(signal: Signal, finding: Finding, past: Past, usual_is: str, pro
     """The action, summary and observations of the evidence."""
     metric, column, scale = metric_of(signal.column), signal.column, SCALE_NAMES[signal.scale]
     action = metric.deed.format(amount=amount(signal.value, column), peers=_peers(finding), service=_service(finding))
-    remarks = [usual_is.format(amount(signal.usual, column))]
+    remarks = [usual_is.format(amount(signal.usual, column), scale=scale)]
     observations = [
         Observation(metric.label, natural(signal.value, column), metric.unit, natural(signal.usual, column))
     ]
@@ -108,7 +108,7 @@ def particulars(signal: Signal, finding: Finding, past: Past, usual_is: str, pro
     if not metric.is_inbound and finding["target_count"] == 1 and profiles.contacted_by(finding["targets"][0]) == 1:
         remarks.append("no other host has contacted that address")
     if signal.hours > 1:
-        remarks.append(f"it has stood out in {counted(signal.hours, 'hour')}")
+        remarks.append(f"it has stood out in {signal.hours} different hours")
     began = max(finding["start"], profiles.time_of(signal.tick // SPANS[signal.scale] * SPANS[signal.scale]))
     span = "five minutes" if not signal.scale else f"one {scale}"
     summary = f"{action} within {span}, from {began:%H:%M}; {', '.join(remarks[:-1])}"

@@ -8,7 +8,7 @@ from redshank.detect.baseline.methods.method import Method, Window
 
 _QUIET = 10  # below a tenth of what is ordinary, differences hardly count
 _SITE_WEIGHT = 3  # the site's figures count as so many windows of a host's own
-_LEAST_VARIANCE = 0.3**2
+_LEAST_DEVIATION, _LEAST_OF_SHAPES = 0.3, 0.8  # a quantile of a few flows leaps from one kind of flow to another
 _MOST_DEVIATIONS = 3
 
 
@@ -22,6 +22,7 @@ class Levels:
     def __init__(self, method: Method, scale: int, memory: int) -> None:
         width, ordinary = width_of(method), method.profiles.ordinary[scale]
         self._offsets = np.append(ordinary / _QUIET, np.zeros(width - len(ordinary))).astype(np.float32)
+        self._least = np.where(self._offsets > 0, _LEAST_DEVIATION, _LEAST_OF_SHAPES).astype(np.float32)
         self._memory = memory  # windows
         self._own = method.column(f"levels {scale}", 3, width)  # count, mean and variance
         self._site = method.shared(f"site levels {scale}", 3, width)
@@ -37,7 +38,7 @@ class Levels:
         count, mean, variance = self._own[slots].transpose(1, 0, 2)
         own = count / (count + _SITE_WEIGHT)
         variance = own * variance + (1 - own) * self._site[2]
-        return own * mean + (1 - own) * self._site[1], np.sqrt(variance + _LEAST_VARIANCE)
+        return own * mean + (1 - own) * self._site[1], np.sqrt(variance + self._least**2)
 
     def deviations(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """In standard deviations, with zero for what is missing; and the usual figures."""

@@ -2,15 +2,14 @@
 
 from redshank.detect.baseline.counting.kernel import SPANS
 from redshank.detect.baseline.methods.levels import Levels
-from redshank.detect.baseline.methods.method import Method, Verdict, Window
+from redshank.detect.baseline.methods.method import Method, Verdict, Window, tempered
 from redshank.detect.baseline.profiles import WEEK, Profiles
 
-_DEVIATIONS = 8
+_DEVIATIONS = 10
 
 
 class MeanStd(Method):
     scales = (0, 1)
-    usual_is = "its mean is {}"
 
     def __init__(self, name: str, profiles: Profiles) -> None:
         super().__init__(name, profiles)
@@ -18,7 +17,7 @@ class MeanStd(Method):
 
     def judge(self, window: Window) -> Verdict:
         deviations, usual = self._levels[window.scale].deviations(window)
-        return Verdict(deviations / _DEVIATIONS, usual)
+        return Verdict(tempered(deviations / _DEVIATIONS), usual)
 
     def learn(self, window: Window) -> None:
         is_active = window.values.any(axis=1)

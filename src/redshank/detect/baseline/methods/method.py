@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
 class Method(ABC):
     scales: ClassVar[tuple[int, ...]] = (0,)
     has_descriptors: ClassVar[bool] = False
-    usual_is: ClassVar[str] = "usual is {}"
+    usual_is: ClassVar[str] = "a typical {scale} has {}"
 
     def __init__(self, name: str, profiles: Profiles) -> None:
         self.name, self.profiles, self.hosts = name, profiles, profiles.hosts
@@ -54,6 +54,11 @@ class Method(ABC):
 
     def shared(self, name: str, *shape: int) -> np.ndarray:
         return self.hosts.shared(f"{self.name} {name}", *shape)
+
+
+def tempered(ratios: np.ndarray) -> np.ndarray:
+    """Past 1 a score grows as a logarithm, which gives it the light tail that the budget assumes."""
+    return np.asarray(np.minimum(ratios, 1) + np.log(np.maximum(ratios, 1)))
 
 
 def blame(scores: np.ndarray, deviations: np.ndarray) -> np.ndarray:

@@ -4,11 +4,11 @@ import numpy as np
 
 from redshank.detect.baseline.counting.kernel import HOUR
 from redshank.detect.baseline.methods.levels import Levels
-from redshank.detect.baseline.methods.method import Method, Verdict, Window
+from redshank.detect.baseline.methods.method import Method, Verdict, Window, tempered
 from redshank.detect.baseline.profiles import WEEK, Profiles
 
 _HOURS = 24
-_DEVIATIONS = 6
+_DEVIATIONS = 6.5
 _SEASON_RATE, _ERROR_RATE = 0.25, 0.04
 _ECHO = 0.5  # of the last residual, for each hour that has passed since
 _LEAST_ERROR = 0.5
@@ -30,7 +30,8 @@ class TimeSeries(Method):
 
     def judge(self, window: Window) -> Verdict:
         forecast, error = self._forecast(window)
-        return Verdict((self._levels.of(window) - forecast) / error / _DEVIATIONS, self._levels.figures(forecast))
+        residuals = (self._levels.of(window) - forecast) / error
+        return Verdict(tempered(residuals / _DEVIATIONS), self._levels.figures(forecast))
 
     def learn(self, window: Window) -> None:
         slots, hour, levels = window.slots, window.tick // HOUR, self._levels.of(window)
@@ -44,11 +45,12 @@ class TimeSeries(Method):
         self._levels.learn(window)
 
     def _base(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
-        """An hour that has not come round yet goes by the host's mean and deviation."""
+        """An hour that has not come round yet goes by the host's mean and deviation. Few days leave more doubt."""
         place = window.slots, window.tick // HOUR % _HOURS
         mean, deviation = self._levels.expect(window.slots)
-        is_seasonal, error = self._days[place][:, None] > 0, np.sqrt(self._error[window.slots] + _LEAST_ERROR**2)
-        return np.where(is_seasonal, self._season[place], mean), np.where(is_seasonal, error, deviation + _LEAST_ERROR)
+        days = self._days[place][:, None]
+        error = np.sqrt((self._error[window.slots] + _LEAST_ERROR**2) * (1 + 1 / np.maximum(days, 1)))
+        return np.where(days > 0, self._season[place], mean), np.where(days > 0, error, deviation + _LEAST_ERROR)
 
     def _forecast(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         base, error = self._base(window)
