@@ -82,7 +82,7 @@ def test_a_file_of_version_1_still_gives_its_scores(name):
 
 
 DAMAGE = {
-    "newer than 1; upgrade": lambda file: file.manifest.update(version=2, model=None),
+    "newer than 2; upgrade": lambda file: file.manifest.update(version=3, model=None),
     "no valid version": lambda file: file.manifest.update(version="1"),
     "not Redshank's": lambda file: file.manifest.pop("format"),
     "not JSON": lambda file: file.files.update({"manifest.json": b"{"}),

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,10 +51,10 @@ def train(
     from redshank.respond.training import baseline_line, model_lines
 
     configure(**learning)
-    sample = TrafficSample(learning["seed"], with_baseline=learning["detector"] == "auto")
+    sample = TrafficSample(learning["seed"], wants_baseline=learning["detector"] == "auto")
     dataset = read_for_learning(inputs, [output], label, normal, config, classes, None, home_net, sample.read)
     began = time.perf_counter()
-    model = replace(train_model(dataset, **learning), baseline=sample.baseline)
+    model = sample.with_baseline(train_model(dataset, **learning))
     save_model(model, output)
     done = f"Trained {learning['detector']} in {duration(time.perf_counter() - began)} and wrote {output}"
     learnt = [baseline_line(model.baseline.facts)] if model.baseline else []

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
+from redshank.detect.model_habits import Habits
 from redshank.features.flows import FLOW_FEATURES, flow_features
 from redshank.features.kdd.connection import NEVER_SHOWN
 from redshank.features.kdd.stream import KDD_FEATURES, with_kdd_flows
@@ -28,7 +29,11 @@ class FlowScorer:
             )
         self.needs_details = not set(self._columns) <= set(FLOW_FEATURES)
         self._empty = list(self._columns)
-        self._flows = self._alarms = 0
+        self._flows = self._alarms = self._excused = 0
+        try:
+            self._habits = Habits(model.baseline)
+        except ValueError as error:
+            raise RedshankError(f"not a usable model: {error}") from None
 
     def scoring(self, batches: Iterable[Batch], most_rows: int) -> Iterator[Batch]:
         for batch in with_kdd_flows(batches, most_rows, self._ledger) if self.needs_details else batches:
@@ -45,14 +50,18 @@ class FlowScorer:
         self._empty = [name for name in self._empty if rows[name].null_count() == len(rows)]
         self._flows += len(rows)
         self._alarms += int(scores["alarm"].sum())
+        is_excused = scores["alarm"] & self._habits.hold(flows)
+        self._excused += int(is_excused.sum())
+        scores = scores.with_columns(pl.col("alarm") & ~is_excused)
         return flows[_IDENTITY].with_columns(*scores, row=rows.to_struct())
 
     def _close_ledger(self) -> None:
         if not self._flows:
             return
         share = self._alarms / self._flows
+        excused = f"; {self._excused:,} were on channels that were as odd in training" if self._excused else ""
         self._ledger.note(
-            f"the model raised an alarm on {self._alarms:,} of {counted(self._flows, 'flow')} ({share:.1%})"
+            f"the model raised an alarm on {self._alarms:,} of {counted(self._flows, 'flow')} ({share:.1%}){excused}"
         )
         if self._empty:
             names = sorted(self._empty, key=lambda name: name in NEVER_SHOWN)

@@ -24,6 +24,9 @@ class State:
     def of(cls, facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "State":
         return cls(facts, tuple(arrays), tuple(arrays.values()))
 
+    def __or__(self, other: "State") -> "State":
+        return State({**self.facts, **other.facts}, self.names + other.names, self.arrays + other.arrays)
+
     def check(self) -> None:
         require(len(set(self.names)) == len(self.names) == len(self.arrays), "its arrays do not match their names")
 

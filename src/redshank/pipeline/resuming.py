@@ -8,15 +8,14 @@ from redshank.detect.baseline.detector import Baseline
 from redshank.detect.baseline.saving import restore, unknown_metrics
 from redshank.detect.registry import BASELINE, Factory
 from redshank.detect.site import Site
-from redshank.learn.scorers.scorer import require
+from redshank.detect.site_saving import restore_site
 from redshank.learn.state import State
-from redshank.schema.addresses import Network
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import Ledger
 from redshank.schema.settings import Settings
 from redshank.schema.wording import counted, duration, listed
 
-_LONGEST_REMARK, _MOST_NETWORKS = 200, 10_000
+_LONGEST_REMARK = 200
 
 
 def starting_from(state: State, origin: object, chosen: Sequence[Factory], ledger: Ledger) -> list[Factory] | None:
@@ -52,15 +51,11 @@ def _resumed(
     baseline = make(settings, site)
     with _checking(origin):
         restore(baseline, state)
-        given, inferred = _networks(state, "given_home"), _networks(state, "inferred_home")
+        restore_site(site, state)
         learnt = f"{counted(state.count('hosts'), 'host')} over {duration(state.count('seconds'))}"
-    site.home.resume(given, inferred)
     ledger.note(f"started from the baseline in {origin}: {learnt}, {str(state.facts.get('period'))[:_LONGEST_REMARK]}")
     if missing := unknown_metrics(state):
         ledger.note(f"that baseline knows nothing of {listed(missing)}; train it again")
+    if site.popularity.earlier is None:
+        ledger.note("that baseline's list of destinations needs another release of Polars; train it again")
     return baseline
-
-
-def _networks(state: State, name: str) -> tuple[Network, ...]:
-    require(len(state.texts(name)) <= _MOST_NETWORKS, f"it has over {_MOST_NETWORKS:,} home networks")
-    return tuple(map(Network.parse, state.texts(name)))

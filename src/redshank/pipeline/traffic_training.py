@@ -10,7 +10,10 @@ from redshank.detect.baseline.counting.kernel import TICK_SECONDS
 from redshank.detect.baseline.detector import Baseline
 from redshank.detect.baseline.saving import state_of
 from redshank.detect.engine import Engine
+from redshank.detect.model_habits import habits_state
 from redshank.detect.registry import choose_detectors
+from redshank.detect.site_saving import site_state
+from redshank.learn.model import Model
 from redshank.learn.state import State
 from redshank.pipeline.analysis import incidents_in
 from redshank.pipeline.datasets import flows_of, keep_only
@@ -55,30 +58,27 @@ def learn_baseline(run: Run, batches: Iterator[Batch]) -> State | str:
         run.ledger.note(f"the baseline is full at {counted(profiles.hosts.size, 'host')}, and leaves out the rest")
     if profiles.late:
         run.ledger.losses["flows left out of the baseline, as they came over an hour out of order"] += profiles.late
-    state = state_of(baseline)
     about = {
         "hosts": len(profiles.hosts.slots),
         "seconds": round(min(profiles.watched * TICK_SECONDS, site.seconds)),
         "anomalies": sum(not incident.is_lead for incident in incidents),
         "period": period(site.start, site.end),
-        "given_home": list(map(str, site.home.given)),
-        "inferred_home": list(map(str, site.home.public)),
     }
-    return replace(state, facts={**state.facts, **about})
+    return State.of(about, {}) | state_of(baseline) | site_state(site)
 
 
 class TrafficSample:
     """Keeps the flows with the lowest draws, in their order. The sample does not depend on the size of the batches."""
 
-    def __init__(self, seed: int, with_baseline: bool, most: int = MOST_FLOWS) -> None:
-        self.baseline: State | None = None
-        self._random, self._with_baseline, self._most = np.random.default_rng(seed), with_baseline, most
+    def __init__(self, seed: int, wants_baseline: bool, most: int = MOST_FLOWS) -> None:
+        self._baseline: State | None = None
+        self._random, self._wants_baseline, self._most = np.random.default_rng(seed), wants_baseline, most
         self._parts: list[pl.DataFrame] = []
         self._seen, self._highest = 0, 1.0
 
     def read(self, run: Run, inputs: Sequence[Input]) -> Iterable[pl.DataFrame]:
         batches = self._sampling(run.read(inputs))
-        if self._with_baseline:
+        if self._wants_baseline:
             self._learn(run, batches)
         for _ in batches:
             continue
@@ -86,12 +86,17 @@ class TrafficSample:
             run.ledger.note(f"the flow model learns from a random {self._most:,} of the {self._seen:,} flows")
         return [self._thinned().drop("draw")] if self._seen else []
 
+    def with_baseline(self, model: Model) -> Model:
+        if self._baseline is None:
+            return model
+        return replace(model, baseline=self._baseline | habits_state(model, self._thinned()))
+
     def _learn(self, run: Run, batches: Iterator[Batch]) -> None:
         learnt = learn_baseline(run, batches)
         if isinstance(learnt, str):
             run.ledger.note(f"this traffic gives no baseline, as {learnt}")
         else:
-            self.baseline = learnt
+            self._baseline = learnt
 
     def _sampling(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:

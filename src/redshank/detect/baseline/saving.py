@@ -82,13 +82,11 @@ def _restore_hosts(hosts: Hosts, state: State) -> None:
 
 
 def _aligned(saved: np.ndarray, shape: tuple[int, ...], state: State, name: str) -> np.ndarray:
-    """The last axis, or both of a square, may run over the metrics, with or without the descriptors after them."""
+    """The last axis may run over the metrics, with or without the descriptors after them."""
     metrics, descriptors = state.texts("metrics"), state.texts("descriptors")
-    is_square = name.endswith(("products", "precision"))
     for then, now in ((metrics, _NAMES["metrics"]), (metrics + descriptors, _NAMES["metrics"] + _NAMES["descriptors"])):
-        is_named = saved.ndim > 1 and (saved.shape[-1], shape[-1]) == (len(then), len(now))
-        if is_named and saved.shape[:-1] == (saved.shape[-1:] if is_square else shape[:-1]):
-            saved = _by_name(_by_name(saved, then, now).T, then, now).T if is_square else _by_name(saved, then, now)
+        if saved.ndim > 1 and (saved.shape, shape[-1]) == ((*shape[:-1], len(then)), len(now)):
+            saved = _by_name(saved, then, now)
             break
     require(saved.shape == shape, f"{name!r} has the wrong shape")
     return saved
