@@ -16,9 +16,17 @@ def visits(source, minutes, target=SERVER, sent=1000, back=2000, port=443):
     return [
         {
             "ts": (START + timedelta(minutes=minute, seconds=10)).timestamp(),
-            **{"id.orig_h": source, "id.orig_p": 50000, "id.resp_h": target, "id.resp_p": port, "proto": "tcp"},
-            **{"duration": 1.0, "conn_state": "SF", "orig_pkts": 10, "resp_pkts": 10},
-            **{"orig_ip_bytes": sent, "resp_ip_bytes": back},
+            "id.orig_h": source,
+            "id.orig_p": 50000,
+            "id.resp_h": target,
+            "id.resp_p": port,
+            "proto": "tcp",
+            "duration": 1.0,
+            "conn_state": "SF",
+            "orig_pkts": 10,
+            "resp_pkts": 10,
+            "orig_ip_bytes": sent,
+            "resp_ip_bytes": back,
         }
         for minute in minutes
     ]

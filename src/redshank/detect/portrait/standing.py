@@ -89,13 +89,13 @@ class Standing:
 
     def _follow_scores(self, watch: Watch, tick: int) -> None:
         thresholds, weighed = watch.peek_thresholds(), watch.weighed
-        rows = np.flatnonzero(weighed.slots == self._slot) if weighed and weighed.tick == tick else ()
+        rows = np.flatnonzero(weighed.slots == self._slot).tolist() if weighed and weighed.tick == tick else []
         for index, scale in enumerate(watch.method.scales):
             window = watch.window(tick, scale, np.array([self._slot]))
             scores, usual = (each[0] for each in watch.method.judge(window))
             ratios, is_settled = np.nan_to_num(scores / thresholds), np.zeros(len(scores), np.bool_)
             judged = _Judged(watch, window, usual, thresholds)
-            if weighed and len(rows):
+            if weighed and rows:
                 is_settled = weighed.is_settled[rows[0]]
                 settled, ratios = ratios * is_settled, weighed.ratios[rows[0], index]
                 if settled.max() > (self.settled.ratio if self.settled else LEAD_RATIO):
