@@ -22,11 +22,11 @@ def incidents_in(tmp_path):
 
 @pytest.fixture
 def evidence_in(incidents_in):
-    """The one piece of evidence in the one incident that some scenes give."""
+    """The one piece of evidence in the one incident that some scenes give, apart from any anomaly."""
 
     def only(*scenes, **options):
         [incident] = incidents_in(*scenes, **options)
-        [evidence] = incident.evidence
+        [evidence] = (each for each in incident.evidence if each.kind != "anomaly")
         return evidence
 
     return only

@@ -7,11 +7,13 @@ many as the budget allows, so it rises with the number of hosts and with how unr
 
 import heapq
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from redshank.schema.findings import Incident
+from redshank.schema.ledger import Spending
 from redshank.schema.settings import BaselineSettings
 
 DAY, _HOUR = 86_400, 3600
@@ -37,6 +39,13 @@ class Budget:
         self.shares.append(Share(self, families, least))
         return self.shares[-1]
 
+    def spent_on(self, incidents: Iterable[Incident], seconds: float) -> Spending | None:
+        """Nothing can have been spent while the anomaly detectors were still learning."""
+        if not seconds or not any(share.days and share.least is None for share in self.shares):
+            return None
+        grounds = [{each.kind for each in incident.evidence if not each.is_weak} for incident in incidents]
+        return Spending(grounds.count({"anomaly"}), seconds, self.per_week)
+
 
 class Share:
     """One method's thresholds. Its scores are in units in which 1 is worth an incident at a small and quiet site.
@@ -46,7 +55,7 @@ class Share:
     """
 
     def __init__(self, budget: Budget, families: int, least: float | None = None) -> None:
-        self._budget, self._least = budget, least
+        self._budget, self.least = budget, least
         self.peaks: list[dict[tuple[int, Hashable], float]] = [{} for _ in range(families)]  # by day and subject
         self.days: dict[int, tuple[float, float]] = {}  # the first and last moment watched
         self.subjects = 1  # how many it watches, where the method knows
@@ -96,7 +105,7 @@ class Share:
     def _fit(self) -> np.ndarray:
         per_week = self._budget.per_week / len(self._budget.shares)
         chances = max(1, self.subjects / _SMALL_SITE) * BaselineSettings.incidents_per_week / per_week
-        least = self._least or max(1 + _USUAL_EXCESS * math.log(chances), _TAIL_START)
+        least = self.least or max(1 + _USUAL_EXCESS * math.log(chances), _TAIL_START)
         watched = sum(last - first for first, last in self.days.values())
         allowed = per_week * max(watched, _HOUR) / (7 * DAY)
         tails = [_tail(peaks, max(_TAIL_PEAKS, round(4 * allowed))) for peaks in self.peaks]

@@ -1,4 +1,8 @@
-"""An anomaly that falls just short makes an incident all the same if another detector nearly raised the same deed."""
+"""Second opinions on anomalies.
+
+One that falls just short makes an incident all the same if another detector nearly raised the same deed. One that
+another detector knows to be harmless is only a lead.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,17 +18,21 @@ def corroborate(evidence: Iterable[Evidence]) -> list[Evidence]:
     items = list(evidence)
     witnesses: dict[str, list[Evidence]] = defaultdict(list)
     for each in items:
-        # Exfiltration goes by the very bytes that an anomaly does, and so is no second opinion.
-        if _is_near_miss(each) and each.kind not in ("anomaly", "exfiltration"):
+        # Exfiltration goes by the very bytes that an anomaly does, and so can only excuse it.
+        if each.is_excused or (_is_near_miss(each) and each.kind not in ("anomaly", "exfiltration")):
             witnesses[each.sources[0]].append(each)
 
-    def raised(each: Evidence) -> Evidence:
-        others = witnesses[each.sources[0]] if each.kind == "anomaly" and _is_near_miss(each) else ()
-        if not any(is_same_deed(each, other) for other in others):
-            return each
-        return replace(each, strength=_THRESHOLD, summary=f"{each.summary}. Raised because another detector agrees")
+    def weighed(anomaly: Evidence) -> Evidence:
+        others = [other for other in witnesses[anomaly.sources[0]] if is_same_deed(anomaly, other)]
+        if excuse := next((other for other in others if other.is_excused), None):
+            is_covered = set(anomaly.targets) <= set(excuse.targets)
+            return replace(anomaly, strength=min(anomaly.strength, excuse.strength)) if is_covered else anomaly
+        if others and _is_near_miss(anomaly):
+            summary = f"{anomaly.summary}. Raised because another detector agrees"
+            return replace(anomaly, strength=_THRESHOLD, summary=summary)
+        return anomaly
 
-    return list(map(raised, items))
+    return [weighed(each) if each.kind == "anomaly" and each.has_one_source else each for each in items]
 
 
 def is_same_deed(one: Evidence, other: Evidence) -> bool:

@@ -59,7 +59,9 @@ def incidents_in(batches: Iterator[Batch], engine: Engine, run: Run) -> list[Inc
     kept = attributed(engine, casefile)
     for allowance in map(Allowance, run.settings.allow):
         kept = [each for each in kept if not allowance.covers_domain_of(each)]
-    return build_incidents(kept, run.settings.incidents, engine.site.is_exposed)
+    incidents = build_incidents(kept, run.settings.incidents, engine.site.is_exposed)
+    run.ledger.spending = engine.site.budget.spent_on(incidents, engine.site.seconds)
+    return incidents
 
 
 def attributed(engine: Engine, casefile: Casefile) -> list[Evidence]:

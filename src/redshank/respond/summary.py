@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from redshank.schema.ledger import NOT_NEEDED, Account, Ledger
+from redshank.schema.ledger import NOT_NEEDED, Account, Ledger, Spending
 from redshank.schema.wording import counted, duration, listed, period, printable
+
+_WEEK = 7 * 86_400
 
 
 def summary_lines(ledger: Ledger, seconds: float | None = None) -> list[str]:
@@ -28,11 +30,22 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
         yield f"Left out {counted(ledger.flows_outside, 'flow')} outside the times asked for"
     if ledger.home:
         yield f"Home network: {ledger.home}"
+    if ledger.spending:
+        yield _spending_line(ledger.spending)
     yield from (f"Note: {note}" for note in ledger.notes)
     yield from (f"Warning: {count:,} {loss}" for loss, count in ledger.losses.items())
     yield from (f"Warning: {account.name}: {text}" for account in ledger.accounts for text in account.warnings)
     if ledger.interrupted:
         yield "Warning: interrupted; the results cover what had been read"
+
+
+def _spending_line(spending: Spending) -> str:
+    rate = spending.incidents * _WEEK / spending.seconds
+    reached = f", or {rate:,.1f} a week" if spending.incidents else ""
+    return (
+        f"Incidents from anomalies alone: {spending.incidents:,} in {duration(spending.seconds)}{reached}; "
+        f"the budget of false ones is {spending.per_week:g} a week"
+    )
 
 
 def _where(reason: str, accounts: list[Account]) -> str:

@@ -96,6 +96,7 @@ class Evidence:
     was_repelled: bool = False  # the input shows that every attempt failed
     is_relayed: bool = False  # the source is a resolver, proxy or NAT gateway, acting for a client that is not known
     is_context: bool = False  # of interest only beside other evidence
+    is_excused: bool = False  # its detector knows the deed for a harmless one, such as a nightly backup
     device: str | None = None  # the MAC address behind a lone source, which outlasts a change of lease
     example: Endpoints | None = None
     chart: Chart | None = None

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 _LINES_KEPT = 5
 NOT_NEEDED = "not needed: "
@@ -43,6 +44,14 @@ class Account:
             self.warnings.append(text)
 
 
+class Spending(NamedTuple):
+    """Of the budget of false incidents."""
+
+    incidents: int  # that rest on anomalies alone
+    seconds: float
+    per_week: float  # allowed
+
+
 @dataclass
 class Ledger:
     """A whole run."""
@@ -56,6 +65,7 @@ class Ledger:
     start: datetime | None = None
     end: datetime | None = None
     home: str = ""
+    spending: Spending | None = None  # once anomalies have been judged
     losses: Counter[str] = field(default_factory=Counter)  # what a ceiling on memory cost
     notes: list[str] = field(default_factory=list)
 

@@ -27,7 +27,7 @@ class Metric(NamedTuple):
 
 
 _NEW = pl.col("is_new_channel")
-_IS_CALL = (IS_UDP & _OUT.is_between(_BACK, CALL_RATIO * _BACK, "none")).fill_null(False)
+_IS_CALL = (IS_UDP & ~IS_COMMON & _OUT.is_between(_BACK, CALL_RATIO * _BACK, "none")).fill_null(False)
 _OPENED, _IN_VAIN = "opened {amount} to {peers}", "opened {amount} in vain to {peers}"
 _SENT, _FETCHED = "sent {amount} to {peers}", "fetched {amount} from {peers}"
 

@@ -70,19 +70,22 @@ class Exfiltration(Detector):
             destinations.with_signs(channels, pane, self.site, self.settings.destinations)
             .filter(~pl.col("is_popular"), ~pl.col("is_swarm"))
             .pipe(_with_other_traffic, hosts)
-            .with_columns(ratio=self._ratio(), elsewhere=(pl.col("all_sent") - pl.col("sent")).clip(lower_bound=0))
+            .with_columns(ratio=self._ratio(), is_excused=self._is_excused())
+            .with_columns(elsewhere=(pl.col("all_sent") - pl.col("sent")).clip(lower_bound=0))
             .pipe(self._within_budget, until)
         )
 
     def _within_budget(self, channels: pl.DataFrame, seconds: float) -> pl.DataFrame:
         """What has been raised keeps its threshold, so that a later report of it is no weaker."""
-        named = channels.filter(_IS_TO_NAMED_SITE).sort("channel")
+        named = channels.filter(_IS_TO_NAMED_SITE, ~pl.col("is_excused")).sort("channel")
         threshold = float(self._share.thresholds[0])
         self._share.judge(seconds, named["channel"].to_list(), named["ratio"].to_numpy())
         raised = dict.fromkeys(named["channel"].filter(named["ratio"] >= threshold), threshold) | self._raised
         self._raised = dict(islice(raised.items(), _MOST_RAISED))
         own = pl.col("channel").replace_strict(self._raised, default=threshold, return_dtype=pl.Float64)
-        return channels.with_columns(pl.col("ratio") / pl.when(_IS_TO_NAMED_SITE).then(own).otherwise(1))
+        ratio = pl.col("ratio") / pl.when(_IS_TO_NAMED_SITE).then(own).otherwise(1)
+        excused = pl.col("ratio").clip(upper_bound=LEAD_RATIO)
+        return channels.with_columns(ratio=pl.when("is_excused").then(excused).otherwise(ratio))
 
     def _sizeable_flows(self, pane: pl.DataFrame) -> pl.DataFrame:
         """Those that send more than a request, or fetch enough to outweigh an upload."""
@@ -103,15 +106,14 @@ class Exfiltration(Detector):
             - 0.4 * _IS_TO_NAMED_SITE
             + 2 * _IS_ANONYMOUS
         )
-        # What went there on the first day and again on a later one is a habit, as far as this input can tell.
-        day = timedelta(hours=20)
-        is_habit = (pl.col("start") < pl.lit(self.site.start) + timedelta(days=1)) & (
-            pl.col("last") - pl.col("start") > day
-        )
-        is_habit &= ~_IS_ANONYMOUS
-        ratio = 2 ** ((points - self._limits.points) / 2)
+        return 2 ** ((points - self._limits.points) / 2)
+
+    def _is_excused(self) -> pl.Expr:
+        """What went there on the first day and again on a later one is a habit, as far as this input can tell."""
+        is_early = pl.col("start") < pl.lit(self.site.start) + timedelta(days=1)
+        is_habit = is_early & (pl.col("last") - pl.col("start") > timedelta(hours=20)) & ~_IS_ANONYMOUS
         is_speed_test = SECONDS.le(_SPEED_TEST_SECONDS) & (pl.col("just_received") >= pl.col("sent") / 2)
-        return pl.when(is_habit | is_speed_test).then(ratio.clip(upper_bound=LEAD_RATIO)).otherwise(ratio)
+        return (is_habit | is_speed_test).fill_null(False)
 
     def explain(self, finding: Finding) -> Evidence:
         name, sent = destinations.destination_name(finding), volume(finding["sent"])
@@ -120,6 +122,7 @@ class Exfiltration(Detector):
             subject=str(finding["channel"]),
             targets=destinations.destination_targets(finding),
             direction="outbound",
+            is_excused=finding["is_excused"],
             action=f"uploaded {sent} to {name}",
             summary=(
                 f"{sent} sent to {name} (port {finding['dst_port']}) and {volume(finding['received'])} received, in "

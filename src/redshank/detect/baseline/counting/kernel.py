@@ -46,7 +46,7 @@ WAYS = 4
 POPULAR = 3  # hosts
 LOOKUP_BYTES, ANSWER_BYTES = 110, 560  # of IP packets: for a name of 60 characters, and with 512 bytes of DNS
 HELD_SECONDS = 10
-CALL_RATIO = 10  # UDP that gets back more than a tenth of what it sends is a call, not an upload
+CALL_RATIO = 25  # UDP other than QUIC is a call, not an upload, unless it sends so many times what it gets back
 
 _MIX = plain(0x2545F4914F6CDD1D)
 _ANY, _ANY_FAILING, _ANY_HELD, _EVERYONE = map(plain, (-1, -2, -3, -4))
@@ -146,7 +146,8 @@ def _count_peer(row: Array, counts: Array, table: Array, host: int, peer: int, t
     is_first = not pair.last
     _add(counts, _NEW_PEERS, is_first, len(SPANS))
     _add(counts, _PEERS, 1, _touch(pair, tick))
-    is_call = row[_SERVICE] >> 16 == UDP and row[_BYTES_BACK] < row[_BYTES_OUT] < CALL_RATIO * row[_BYTES_BACK]
+    is_media = row[_SERVICE] >> 16 == UDP and not row[_IS_COMMON]
+    is_call = is_media and row[_BYTES_BACK] < row[_BYTES_OUT] < CALL_RATIO * row[_BYTES_BACK]
     for scale in range(0 if is_call else len(SPANS)):
         pair.sums[scale] += (row[_BYTES_OUT] - row[_BYTES_BACK]) * _share(row[_SECONDS], scale)
     is_rare = _users(table, _key(_EVERYONE, peer, _ANY), tick, is_first) < POPULAR
