@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from datetime import timedelta
 from difflib import get_close_matches
 from typing import Literal
 
@@ -22,6 +23,7 @@ from redshank.schema.ledger import Ledger
 from redshank.schema.portrait import Portrait
 from redshank.schema.wording import listed
 
+_INSTANT = timedelta(microseconds=1)
 _HOST_NAME = re.compile(r"(?=.*[a-z])[\w.-]{1,253}")
 
 
@@ -41,6 +43,8 @@ def portray(run: Run, host: str, only: Sequence[str] = (), model: ModelSource = 
     own = [each for each in incidents if host in each.sources or host in each.targets]
     own.sort(key=lambda each: (each.is_lead, host not in each.sources))
     first, last = habits.seen
+    # A logged flow is kept whole, so the ledger may reach beyond the span that was asked for.
+    start, end = max(run.ledger.start or first, run.span.since), min(run.ledger.end or last, run.span.until - _INSTANT)
     names = engine.directory.names_at([host, *(peer.label for peer in peers)], last)
     return Portrait(
         address=host,
@@ -57,7 +61,7 @@ def portray(run: Run, host: str, only: Sequence[str] = (), model: ModelSource = 
         nearest=standing.nearest if standing else None,
         settled=standing.settled if standing else None,
         profile=standing.profile() if standing else (),
-        daily_cycle=habits.daily_cycle(run.ledger.start or first, run.ledger.end or last),
+        daily_cycle=habits.daily_cycle(start, end),
         peers=tuple(replace(peer, name=names.get(peer.label)) for peer in peers),
         services=tuple(habits.services()),
         shapes=habits.shapes(),
