@@ -24,7 +24,7 @@ _ITS_WEIGHT = 5  # and how many peaks that counts as
 _DISTRUSTED = 0.1  # this share of the tail may be attacks, and counts only as being higher than the rest
 _MOST_LIFT = 1.25  # no peak counts as more than so many thresholds, or an outbreak would hide itself
 _SMALL_SITE = 25  # hosts
-_MEMORY_DAYS = 28
+_KNOWN_DAYS, _MEMORY_DAYS = 7, 28
 
 
 class Budget:
@@ -61,6 +61,7 @@ class Share:
         self.subjects = 1  # how many it watches, where the method knows
         self._raised: set[tuple[int, Hashable]] = set()  # today's incidents, whose peaks climb no further
         self._thresholds: np.ndarray | None = None
+        self._at_dawn = np.full(families, np.inf)  # today's first thresholds, once the site is well known
 
     @property
     def thresholds(self) -> np.ndarray:
@@ -74,8 +75,9 @@ class Share:
         day = self.watch(seconds)
         for family, column in enumerate(scores.reshape(-1, len(self.peaks)).T):
             peaks, threshold = self.peaks[family], thresholds[family]
+            most = _MOST_LIFT * min(threshold, self._at_dawn[family])
             for index in _highest(column):
-                key, peak = (day, subjects[index]), float(min(column[index], _MOST_LIFT * threshold))
+                key, peak = (day, subjects[index]), float(min(column[index], most))
                 if peak > peaks.get(key, 0) and (family, key) not in self._raised:
                     peaks[key], self._thresholds = peak, None
                     self._raised |= {(family, key)} if peak >= threshold else set()
@@ -93,6 +95,8 @@ class Share:
         """Time has come to so many seconds from 1970. Returns the day."""
         day = int(seconds // DAY)
         if day not in self.days:
+            if len(self.days) >= _KNOWN_DAYS:
+                self._at_dawn = self.thresholds
             self.days = dict([*self.days.items(), (day, (seconds, seconds))][-_MEMORY_DAYS:])
             self._raised = set()
             self.peaks = [{key: peak for key, peak in each.items() if key[0] in self.days} for each in self.peaks]

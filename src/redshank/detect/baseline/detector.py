@@ -20,6 +20,7 @@ from redshank.schema.wording import counted, duration
 
 _EPISODE_GAP = 2 * HOUR
 _MOST_LEADS = 10  # of each method in a pane
+_LEAST_RECENT = 50_000  # flows that are kept to explain from, however small the panes
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Episode:
     last: int  # the tick of the last signal, or of the last alarm if there was one
     is_told: bool = False  # whether `evidence` is of the best signal
     evidence: Evidence | None = None
+    first_alarm: Signal | None = None
+    start: datetime | None = None  # of the flows behind that alarm
 
 
 class Baseline(Detector):
@@ -48,7 +51,8 @@ class Baseline(Detector):
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         if not self._recent:
             self.profiles.contacted_by(0)  # compiled with the other kernels, not on the day of the first anomaly
-        self._recent = [*self._recent[-1:], home_flows(pane)]
+        earlier = self._recent and [pl.concat(self._recent).tail(max(len(self._recent[-1]), _LEAST_RECENT))]
+        self._recent = [*earlier, home_flows(pane)]
         return self._follow(self.profiles.add(self._recent[-1]))
 
     def finish(self) -> pl.DataFrame | None:
@@ -98,6 +102,8 @@ class Baseline(Detector):
         if not episode or signal.tick - episode.last > _EPISODE_GAP:
             past = Past(self.profiles.records[signal.slot].copy(), int(self.profiles.hosts.hours[signal.slot]))
             episode = self._episodes[key] = Episode(watch, past, signal, signal.tick)
+        if signal.ratio >= 1 and not episode.first_alarm:
+            episode.first_alarm = signal
         if signal.ratio >= 1 or episode.best.ratio < 1:
             episode.last = signal.tick
         if signal.ratio > episode.best.ratio:
@@ -123,9 +129,12 @@ class Baseline(Detector):
                 techniques=(),
                 **particulars(signal, finding, episode.past, method.usual_is, self.profiles),
             )
-            if earlier:  # an episode that was an incident keeps its start, and so its id
-                start = evidence.start if earlier.is_weak else min(earlier.start, evidence.start)
-                evidence = replace(evidence, start=start, revises_since=min(earlier.start, start))
+            if (first := episode.first_alarm) and not episode.start:  # so the id is the same wherever panes are cut
+                behind = first is not signal and flows_behind(first, pl.concat(self._recent), self.profiles)
+                episode.start = (behind or finding)["start"]
+            evidence = replace(evidence, start=min(episode.start or evidence.start, evidence.end))
+            if earlier:
+                evidence = replace(evidence, revises_since=min(earlier.start, evidence.start))
             episode.evidence, episode.is_told = evidence, True
         if episode.evidence and episode.last > signal.tick:
             end = min(self.profiles.time_of(episode.last + 1), self.site.end or episode.evidence.end)

@@ -109,7 +109,7 @@ def particulars(signal: Signal, finding: Finding, past: Past, usual_is: str, pro
         remarks.append("no other host has contacted that address")
     if signal.hours > 1:
         remarks.append(f"it has stood out in {signal.hours} different hours")
-    began = max(finding["start"], profiles.time_of(signal.tick // SPANS[signal.scale] * SPANS[signal.scale]))
+    began = profiles.time_of(signal.tick // SPANS[signal.scale] * SPANS[signal.scale])
     span = "five minutes" if not signal.scale else f"one {scale}"
     summary = f"{action} within {span}, from {began:%H:%M}; {', '.join(remarks[:-1])}"
     summary += f", and {remarks[-1]}" if len(remarks) > 1 else remarks[-1]
