@@ -34,14 +34,14 @@ class Budget:
         self.per_week = settings.incidents_per_week
         self.shares: list[Share] = []
 
-    def share(self, families: int = 1, least: float | None = None) -> "Share":
-        """A detector that has a threshold of its own gives it as `least`, and the budget can only raise it."""
-        self.shares.append(Share(self, families, least))
+    def share(self, families: int = 1, holds_for: int | None = None) -> "Share":
+        """A detector with a threshold of its own says how many hosts that `holds_for`. The budget only raises it."""
+        self.shares.append(Share(self, families, holds_for))
         return self.shares[-1]
 
     def spent_on(self, incidents: Iterable[Incident], seconds: float) -> Spending | None:
         """Nothing can have been spent while the anomaly detectors were still learning."""
-        if not seconds or not any(share.days and share.least is None for share in self.shares):
+        if not seconds or not any(share.days and not share.holds_for for share in self.shares):
             return None
         grounds = [{each.kind for each in incident.evidence if not each.is_weak} for incident in incidents]
         return Spending(grounds.count({"anomaly"}), seconds, self.per_week)
@@ -54,8 +54,8 @@ class Share:
     goes in equal parts to the families that need it.
     """
 
-    def __init__(self, budget: Budget, families: int, least: float | None = None) -> None:
-        self._budget, self.least = budget, least
+    def __init__(self, budget: Budget, families: int, holds_for: int | None = None) -> None:
+        self._budget, self.holds_for = budget, holds_for
         self.peaks: list[dict[tuple[int, Hashable], float]] = [{} for _ in range(families)]  # by day and subject
         self.days: dict[int, tuple[float, float]] = {}  # the first and last moment watched
         self.subjects = 1  # how many it watches, where the method knows
@@ -109,7 +109,9 @@ class Share:
     def _fit(self) -> np.ndarray:
         per_week = self._budget.per_week / len(self._budget.shares)
         chances = max(1, self.subjects / _SMALL_SITE) * BaselineSettings.incidents_per_week / per_week
-        least = self.least or max(1 + _USUAL_EXCESS * math.log(chances), _TAIL_START)
+        if self.holds_for:
+            chances = max(1, self.subjects / self.holds_for)
+        least = max(1 + _USUAL_EXCESS * math.log(chances), _TAIL_START)
         watched = sum(last - first for first, last in self.days.values())
         allowed = per_week * max(watched, _HOUR) / (7 * DAY)
         tails = [_tail(peaks, max(_TAIL_PEAKS, round(4 * allowed))) for peaks in self.peaks]

@@ -23,6 +23,7 @@ _SLICE = timedelta(minutes=5)
 _SPEED_TEST_SECONDS = 60
 _HUGE = 7  # doublings: a gigabyte, by default
 _REQUEST, _DOWNLOAD = 4000, 500_000  # bytes
+_USUAL_SITE = 250  # hosts, for which the points were chosen
 _MOST_RAISED = 10_000
 _IS_ANONYMOUS = pl.col("is_nameless") | pl.col("is_odd_port")
 _IS_TO_NAMED_SITE = pl.col("server_name").is_not_null() & ~_IS_ANONYMOUS
@@ -39,11 +40,12 @@ class Exfiltration(Detector):
         keys, sums = ("channel", "dst_ip", "slice"), (pl.min(*_FACTS), pl.sum("sent", "received", "flows"))
         self._transfers = self.tally(keys, *sums, worth=pl.col("sent"), is_history=True)
         self._hosts = self.tally(("src_ip", "slice"), pl.sum("sent", "received"))
-        self._share = site.budget.share(least=1)
+        self._share = site.budget.share(holds_for=_USUAL_SITE)
         self._raised: dict[int, float] = {}  # the threshold that each channel passed
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         limits, flows = self._limits, self._sizeable_flows(pane)
+        self._share.subjects = self.site.popularity.hosts
         until = max(now, pane["start"][-1]).timestamp()
         for seconds in (*range(int(now.timestamp()), int(until), 3600), until):
             self._share.watch(seconds)
