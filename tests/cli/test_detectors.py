@@ -1,10 +1,13 @@
 import json
 
+from redshank.detect.registry import ON_REQUEST, PROFILE_METHODS
 from redshank.learn.registry import DETECTORS
 
 
 def test_every_detector_is_listed_with_its_family(cli):
-    expected = [[entry.name, entry.family] for entry in DETECTORS.values()]
-    objects = map(json.loads, cli("detectors", "--format", "json").stdout.splitlines())
-    assert [[each["name"], each["family"]] for each in objects] == expected
-    assert [line.split()[:2] for line in cli("detectors").stdout.splitlines()] == expected
+    objects = list(map(json.loads, cli("detectors", "--format", "json").stdout.splitlines()))
+    listed = [[each["name"], each["family"]] for each in objects]
+    assert listed[: len(DETECTORS)] == [[entry.name, entry.family] for entry in DETECTORS.values()]
+    assert sorted(name for name, _ in listed) == sorted({*DETECTORS, "baseline", *PROFILE_METHODS, *ON_REQUEST})
+    assert {each["name"] for each in objects if "train" in each["commands"]} == {*DETECTORS, "baseline"}
+    assert [line.split()[:2] for line in cli("detectors").stdout.splitlines()] == listed

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from redshank.cli import options
 from redshank.cli.options import FILE
 from redshank.schema.errors import UsageError
-from redshank.schema.wording import duration, printable
+from redshank.schema.wording import duration, printable, suggestion
 
 if TYPE_CHECKING:
     from redshank.pipeline.datasets import Classes
@@ -42,7 +42,7 @@ def train(
     if learning["detector"] == "baseline":
         _train_baseline(inputs, output, config, home_net)
         return
-    _refuse_stream_method(learning["detector"])
+    _require_trainable(learning["detector"])
 
     from redshank.cli.learning import read_for_learning
     from redshank.learn.model_file import save_model
@@ -78,8 +78,11 @@ def _train_baseline(inputs: tuple[str, ...], output: Path, config: Path | None, 
     print(baseline_line(state.facts), printable(f"Wrote {output}"), sep="\n", file=sys.stderr)
 
 
-def _refuse_stream_method(name: str) -> None:
+def _require_trainable(name: str) -> None:
     from redshank.cli.detectors import STREAM_METHODS
+    from redshank.learn.registry import DETECTORS
 
     if name in STREAM_METHODS:
         raise UsageError(f"{name} learns as it goes and is not trained; run it with `redshank analyze --only {name}`")
+    if name not in DETECTORS:
+        raise UsageError(f"there is no detector {name!r}{suggestion(name, [*DETECTORS, 'baseline'])}")

@@ -30,7 +30,9 @@ def habits_state(model: Model, flows: pl.DataFrame) -> State:
 
 class Habits:
     def __init__(self, state: State | None) -> None:
-        rows = state.array(_NAME, np.int64, None, len(_CHANNEL)) if state and _NAME in state.names else []
+        rows = np.zeros((0, len(_CHANNEL)), np.int64)
+        if state and _NAME in state.names:
+            rows = state.array(_NAME, np.int64, None, len(_CHANNEL))
         self._channels = pl.DataFrame(rows, dict.fromkeys(_CHANNEL, pl.Int64), orient="row").unique()
 
     def hold(self, flows: pl.DataFrame) -> pl.Series:

@@ -49,6 +49,7 @@ class Profiles:
         self._answers = self.hosts.column("answers")  # flows answered, less a share of those opened
         self._shift: int | None = None
         self._pause = 0, 0  # the ticks between a saved past and this input
+        self._began = 0  # this input's first tick, before the shift
         self._held: list[pl.DataFrame] = []
 
     def time_of(self, tick: int) -> datetime:
@@ -62,6 +63,10 @@ class Profiles:
         """For how many ticks since each of these nobody was watching."""
         began, ended = self._pause
         return np.asarray((ticks <= began) * (ended - began))
+
+    def is_replayed(self, ticks: np.ndarray) -> np.ndarray:
+        """Whether these ticks of a saved past may come again in this input, which began before them."""
+        return np.asarray((ticks >= self._began) & (ticks <= self._pause[0]))
 
     def recall(self, rows: np.ndarray) -> np.ndarray:
         facts = np.zeros((len(rows), 3), np.int64)
@@ -124,7 +129,7 @@ class Profiles:
         if not self.tick:
             return max(0, (DAY - first) // WEEK + 1) * WEEK
         shift = -((first - self.tick) // WEEK) * WEEK
-        self._pause = self.tick, first + shift
+        self._pause, self._began = (self.tick, first + shift), first
         return shift
 
     def _close(self, coming: int) -> Iterator[Moment]:

@@ -156,7 +156,7 @@ class Watch:
         rest, has_settled = tick - last, last - since >= self._settling
         is_resting = has_settled & (rest - self._profiles.paused_since(last) <= WEEK)
         is_back = (rest <= DAY + _SLACK) | (abs(rest - WEEK) <= _SLACK) | is_resting
-        return np.asarray((last > 0) & is_back)
+        return np.asarray((last > 0) & is_back & (has_settled | ~self._profiles.is_replayed(last)))
 
     def _note_changes(self, tick: int, slots: np.ndarray, levels: np.ndarray, is_blamed: np.ndarray) -> None:
         """A change that has outgrown what was reported, or that had ended, starts its time anew."""
