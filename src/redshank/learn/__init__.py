@@ -11,7 +11,7 @@ from typing import Any
 
 from redshank.learn.registry import DETECTORS
 
-__all__ = [entry.class_name for entry in DETECTORS.values()]
+__all__ = [entry.class_name for entry in DETECTORS.values() if entry.is_installed]
 
 
 def __getattr__(name: str) -> Any:

@@ -31,6 +31,11 @@ class ArrayWriter:
         self.add_file(name, content.getvalue())
         return name
 
+    def add_graph(self, content: bytes) -> str:
+        name = f"{len(self._archive.filelist)}.onnx"
+        self.add_file(name, content)
+        return name
+
     def add_file(self, name: str, content: bytes, largest: int = _LARGEST_TOTAL) -> None:
         self._room -= len(content)
         require(self._room >= 0 and len(content) <= largest, "it is too large")

@@ -1,4 +1,4 @@
-"""A model as a zip of a JSON manifest and plain arrays. Nothing in it is unpickled or run, and nothing is trusted."""
+"""A model as a zip of a JSON manifest, plain arrays and ONNX graphs. Nothing in it is unpickled or trusted."""
 
 import json
 import math
@@ -20,6 +20,7 @@ from redshank.learn.model import Model
 from redshank.learn.scorers.combining import Classified
 from redshank.learn.scorers.dense import DenseLayer, Network
 from redshank.learn.scorers.fusion import Named, Panel, Surprise
+from redshank.learn.scorers.graph import Graph
 from redshank.learn.scorers.kernel_machine import KernelMachine
 from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote, RelativeDistance
 from redshank.learn.scorers.scorer import Scorer, require
@@ -35,6 +36,7 @@ FORMAT, VERSION = "redshank-model", 2
 _SCORERS: tuple[type[Scorer], ...] = (
     Classified,
     DenseLayer,
+    Graph,
     KernelMachine,
     Named,
     NeighbourDistance,
@@ -125,6 +127,8 @@ def _require_shallow(value: object, levels: int) -> None:
 def _pack(value: Any, writer: ArrayWriter) -> object:
     if isinstance(value, np.ndarray):
         return {"array": writer.add_array(value)}
+    if isinstance(value, bytes):
+        return {"graph": writer.add_graph(value)}
     if isinstance(value, tuple):
         return [_pack(each, writer) for each in value]
     if isinstance(value, Mapping):
@@ -156,6 +160,8 @@ def _unpack(value: Any, hint: Any, name: str, reader: ArrayReader) -> Any:
         require(kind is not str or value.encode(errors="replace").decode() == value, f"{name!r} is not valid text")
         return value
     require(isinstance(value, dict), wrong)
+    if kind is bytes:
+        return reader.file(str(value.get("graph")))
     if kind is np.ndarray:
         return reader.array(str(value.get("array")))
     return value if kind is Mapping else _unpack_part(value, kind, name, reader)

@@ -1,9 +1,10 @@
 """Every detector that can be trained, by the name that users give."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
-from redshank.schema.errors import UsageError
+from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.wording import suggestion
 
 if TYPE_CHECKING:
@@ -16,7 +17,13 @@ class Entry(NamedTuple):
     class_name: str
     summary: str
 
+    @property
+    def is_installed(self) -> bool:
+        return self.family != "neural" or find_spec("torch") is not None
+
     def load(self) -> "type[Learner]":
+        if self.family == "neural":
+            require_torch(self.name)
         module = import_module(f"redshank.learn.{self.family}.{self.name}".replace("-", "_"))
         learner: type[Learner] = getattr(module, self.class_name)
         return learner
@@ -40,6 +47,11 @@ _ENTRIES = (
 )
 # fmt: on
 DETECTORS = {entry.name: entry for entry in _ENTRIES}
+
+
+def require_torch(what: str) -> None:
+    if find_spec("torch") is None:
+        raise RedshankError(f"training {what} needs PyTorch; in Redshank's folder, run: pip install '.[deep]'")
 
 
 def name_of(learner: type) -> str:
