@@ -9,7 +9,7 @@ import sys
 import click
 
 from redshank import __version__
-from redshank.cli import analyze, demo, detectors, evaluate, explain, extract, flows, reproduce, score, train
+from redshank.cli import analyze, demo, detectors, evaluate, explain, extract, flows, reproduce, score, train, tune
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.wording import printable
 
@@ -23,6 +23,7 @@ from redshank.schema.wording import printable
         train.train,
         score.score,
         evaluate.evaluate,
+        tune.tune,
         reproduce.reproduce,
         detectors.detectors,
         demo.demo,

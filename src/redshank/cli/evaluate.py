@@ -16,12 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--train", metavar="INPUT", multiple=True, required=True, help="Labelled rows to train on.")
 @click.option("--test", metavar="INPUT", multiple=True, help="Labelled rows to test on; else part of --train.")
-@click.option("--folds", type=click.IntRange(2), metavar="N", help="The number of splits.")
-@click.option(
-    "--protocol",
-    type=click.Choice(("hold-out", "k-fold", "time-ordered", "unseen")),
-    help="How to split --train; unseen leaves out one attack type at a time.  [default: hold-out]",
-)
+@options.splitting
 @click.option(
     "--detector",
     "detectors",
@@ -74,6 +69,4 @@ def evaluate(
 def _protocol(asked: str | None, folds: int | None, has_test: bool) -> str:
     if has_test and (folds or asked not in (None, "hold-out")):
         raise UsageError("--test names the test rows, so it goes with neither --folds nor another --protocol")
-    if folds and asked in ("hold-out", "unseen"):
-        raise UsageError(f"--folds goes with the k-fold and time-ordered protocols, not with {asked}")
-    return asked or ("k-fold" if folds else "hold-out")
+    return options.chosen_protocol(asked, folds)

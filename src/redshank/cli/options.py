@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from redshank.schema.errors import UsageError
+
 FILE = click.Path(path_type=Path, readable=False)
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -64,6 +66,25 @@ def learning(command: _Command) -> _Command:
     return _with(options, command)
 
 
+def splitting(command: _Command) -> _Command:
+    """How to part one table into rows to train on and rows to measure on. See `chosen_protocol`."""
+    options = (
+        click.option("--folds", type=click.IntRange(2), metavar="N", help="The number of splits."),
+        click.option(
+            "--protocol",
+            type=click.Choice(("hold-out", "k-fold", "time-ordered", "unseen")),
+            help="How to split the training rows; unseen leaves out one attack type at a time.  [default: hold-out]",
+        ),
+    )
+    return _with(options, command)
+
+
+def chosen_protocol(asked: str | None, folds: int | None) -> str:
+    if folds and asked in ("hold-out", "unseen"):
+        raise UsageError(f"--folds goes with the k-fold and time-ordered protocols, not with {asked}")
+    return asked or ("k-fold" if folds else "hold-out")
+
+
 def _with(options: tuple[Callable[[_Command], _Command], ...], command: _Command) -> _Command:
     for option in reversed(options):
         command = option(command)
@@ -71,15 +92,22 @@ def _with(options: tuple[Callable[[_Command], _Command], ...], command: _Command
 
 
 def _settings(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, object]:
-    """A value is JSON, such as 10, true or [64, 32], or else plain text."""
-    settings = {}
+    return {key: setting_value(text) for key, text in keyed(pairs).items()}
+
+
+def keyed(pairs: tuple[str, ...]) -> dict[str, str]:
+    texts = {}
     for pair in pairs:
         key, equals, text = pair.partition("=")
         if not equals:
             raise click.BadParameter(f"{pair!r} is not of the form KEY=VALUE")
-        try:
-            value = json.loads(text)
-        except ValueError:
-            value = text
-        settings[key.strip().replace("-", "_")] = value
-    return settings
+        texts[key.strip().replace("-", "_")] = text
+    return texts
+
+
+def setting_value(text: str) -> object:
+    """A value is JSON, such as 10, true or [64, 32], or else plain text."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

@@ -25,6 +25,14 @@ def checked_settings(learner: Any) -> dict[str, Any]:
     return {name: _checked(type(learner), name, value) for name, value in learner.get_params(deep=False).items()}
 
 
+def accepts(learner: Any, name: str, value: object) -> bool:
+    try:
+        _checked(type(learner), name, value)
+    except UsageError:
+        return False
+    return True
+
+
 def _checked(owner: type, name: str, value: object) -> object:
     value = value.item() if isinstance(value, np.generic) else tuple(value) if isinstance(value, list) else value
     try:

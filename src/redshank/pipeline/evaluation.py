@@ -19,8 +19,8 @@ from redshank.learn.registry import make_detector
 from redshank.pipeline.experiments import Experiment, Labelled
 from redshank.pipeline.training import configure, train_model
 from redshank.schema.dataset import Dataset, is_label_name
-from redshank.schema.errors import RedshankError, UsageError
-from redshank.schema.evaluation import Evaluation
+from redshank.schema.errors import DataError, RedshankError, UsageError
+from redshank.schema.evaluation import Evaluation, Result, SplitSize
 from redshank.schema.wording import counted, printable
 from redshank.sources.tables.families import attack_family
 from redshank.sources.tables.roles import LABEL
@@ -57,14 +57,9 @@ class Plan:
 
 def evaluate(experiment: Experiment, plan: Plan) -> Evaluation:
     table, splits, random = experiment.table, experiment.splits, np.random.default_rng(plan.seed)
-    if not all(len(split.train) and len(split.test) for split in splits):
-        raise RedshankError(f"{table.dataset.name}: {counted(len(table.codes), 'row')} cannot be split in this way")
-    costs = costs_for(attack_family(pl.Series(table.classes)).to_list())
-    yardstick = Yardstick(table.classes, costs, plan.attack_share)
-    results = [
-        summarise(detector, [_try_detector(detector, plan, table, split) for split in splits], yardstick)
-        for detector in dict.fromkeys(plan.detectors)
-    ]
+    require_rows(experiment)
+    yardstick = _yardstick(table, plan)
+    results = [assess(detector, plan, experiment) for detector in dict.fromkeys(plan.detectors)]
     baselines: dict[str, _Baseline] = {
         "majority": lambda _, codes: Majority(codes),
         "one-rule": partial(best_rule, random=random),
@@ -72,8 +67,6 @@ def evaluate(experiment: Experiment, plan: Plan) -> Evaluation:
     for name, fit in baselines.items():
         results.append(summarise(name, [_try_baseline(fit, table, each) for each in splits], yardstick, baseline=True))
     sizes = split_sizes(table.dataset.features, splits)
-    trained = np.unique(np.concatenate([split.train for split in splits]))
-    giveaways = giveaway_warnings(table.dataset.features[trained], table.codes[trained], random)
     return Evaluation(
         data=table.dataset.name,
         protocol=experiment.protocol,
@@ -81,11 +74,33 @@ def evaluate(experiment: Experiment, plan: Plan) -> Evaluation:
         seed=plan.seed,
         false_alarm_budget=plan.false_alarm_rate,
         attack_share=plan.attack_share,
-        costs=costs.description,
+        costs=yardstick.costs.description,
         splits=sizes,
         results=results,
-        warnings=[*experiment.warnings, *shared_row_warnings(sizes), *giveaways, *_label_copies(table.dataset)],
+        warnings=data_warnings(experiment, sizes, random),
     )
+
+
+def require_rows(experiment: Experiment) -> None:
+    table = experiment.table
+    if not all(len(split.train) and len(split.test) for split in experiment.splits):
+        raise RedshankError(f"{table.dataset.name}: {counted(len(table.codes), 'row')} cannot be split in this way")
+
+
+def assess(detector: str, plan: Plan, experiment: Experiment) -> Result:
+    trials = [_try_detector(detector, plan, experiment.table, split) for split in experiment.splits]
+    return summarise(detector, trials, _yardstick(experiment.table, plan))
+
+
+def data_warnings(experiment: Experiment, sizes: Sequence[SplitSize], random: np.random.Generator) -> list[str]:
+    """What in the rows themselves could flatter a detector."""
+    table, trained = experiment.table, np.unique(np.concatenate([split.train for split in experiment.splits]))
+    giveaways = giveaway_warnings(table.dataset.features[trained], table.codes[trained], random)
+    return [*experiment.warnings, *shared_row_warnings(sizes), *giveaways, *_label_copies(table.dataset)]
+
+
+def _yardstick(table: Labelled, plan: Plan) -> Yardstick:
+    return Yardstick(table.classes, costs_for(attack_family(pl.Series(table.classes)).to_list()), plan.attack_share)
 
 
 def _label_copies(dataset: Dataset) -> list[str]:
@@ -101,6 +116,8 @@ def _try_detector(detector: str, plan: Plan, table: Labelled, split: Split) -> T
     model = train_model(training, detector, plan.false_alarm_rate, plan.settings_of(detector), plan.seed)
     trained = time.perf_counter()
     outputs = model.outputs(tested)
+    if np.isnan(outputs).any():
+        raise DataError(f"the training of {detector} diverged: some of its scores are not numbers")
     decisions = model.decide(outputs)
     seconds = trained - began, time.perf_counter() - trained
     unnamed = len(table.classes)

@@ -21,14 +21,18 @@ _ALTERNATIVE = "choose a detector that needs only benign rows, such as auto or i
 
 def configure(detector: str, false_alarm_rate: float | None, settings: Mapping[str, object], seed: int) -> Learner:
     """Refuses a wrong name or setting, which is better done before any data is read."""
-    for key in settings.keys() & _OWN_OPTIONS.keys():
-        raise UsageError(f"{key} is not set with --set, but with {_OWN_OPTIONS[key]}")
+    refuse_own_options(settings)
     learner = make_detector(detector, **settings)
     learner.set_params(
         random_state=seed, **({} if false_alarm_rate is None else {"false_alarm_rate": false_alarm_rate})
     )
     checked_settings(learner)
     return learner
+
+
+def refuse_own_options(settings: Mapping[str, object], option: str = "--set") -> None:
+    for key in settings.keys() & _OWN_OPTIONS.keys():
+        raise UsageError(f"{key} is not set with {option}, but with {_OWN_OPTIONS[key]}")
 
 
 def train_model(

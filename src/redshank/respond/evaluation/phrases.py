@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from redshank.schema.evaluation import Estimate, Evaluation
+from redshank.schema.tuning import Tuning
 from redshank.schema.wording import counted
 
 METRICS = {
@@ -39,10 +40,11 @@ def figure(estimate: Estimate, metric: str = "") -> Cell:
     return Cell(number(estimate.value, metric), f"{low}-{high}")
 
 
-def protocol(evaluation: Evaluation) -> str:
+def protocol(evaluation: Evaluation | Tuning, row: str = "test row") -> str:
     """`K-fold, 5 splits: 800 training rows each, 1,000 test rows in all`."""
     name = "Unseen attacks" if evaluation.protocol == "unseen" else evaluation.protocol.capitalize()
-    sizes, tested = [split.train_rows for split in evaluation.splits], counted(evaluation.test_rows, "test row")
+    sizes = [split.train_rows for split in evaluation.splits]
+    tested = counted(sum(split.test_rows for split in evaluation.splits), row)
     if len(sizes) == 1:
         return f"{name}: {counted(sizes[0], 'training row')}, {tested}"
     span = f"{min(sizes):,} to " * (min(sizes) < max(sizes)) + counted(max(sizes), "training row")

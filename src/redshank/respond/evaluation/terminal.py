@@ -8,10 +8,11 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from redshank.respond.evaluation import phrases, splicing, tables
+from redshank.respond.evaluation import phrases, splicing, tables, tuning
 from redshank.respond.evaluation.phrases import Cell
 from redshank.respond.evaluation.tables import Table
 from redshank.schema.evaluation import Evaluation, Reproduction, SplicingStudy
+from redshank.schema.tuning import Tuning
 from redshank.schema.wording import printable
 
 _UNLIMITED = 10_000
@@ -32,6 +33,11 @@ def print_reproduction(reproduction: Reproduction, stream: TextIO) -> None:
 def print_splicing(study: SplicingStudy, stream: TextIO) -> None:
     shown = [table for results in study.results for table in splicing.tables(results)]
     _print(stream, [f"{study.study}: {study.protocol}"], shown, splicing.ending(study))
+
+
+def print_tuning(found: Tuning, stream: TextIO) -> None:
+    _print(stream, [found.data, phrases.protocol(found, "held-out row")], [tuning.table(found)], tuning.ending(found))
+    print(printable(found.command), file=stream)  # never wrapped, so that it can be pasted
 
 
 def _print(stream: TextIO, heading: list[str], shown: Iterable[Table], ending: list[str]) -> None:

@@ -1,0 +1,155 @@
+"""Searching a detector's settings. Every trial is measured on the same splits of the training rows."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from threading import Event
+
+import numpy as np
+
+from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE
+from redshank.learn.leakage import split_sizes
+from redshank.learn.metrics.intervals import mean_of, proportion
+from redshank.learn.samplers import Grid, Parzen, Settings, sampler_for
+from redshank.learn.search_space import Space, checked_space, default_space
+from redshank.learn.settings import checked_settings
+from redshank.pipeline.evaluation import Plan, assess, data_warnings, require_rows
+from redshank.pipeline.experiments import Experiment
+from redshank.pipeline.training import configure, refuse_own_options
+from redshank.respond.evaluation.tuning import progress_line
+from redshank.schema.errors import RedshankError, UsageError
+from redshank.schema.evaluation import Estimate, Result
+from redshank.schema.tuning import Ending, TrialResult, Tuning
+
+_log = logging.getLogger(__name__)
+
+
+class Stopped(BaseException):
+    """Cuts a trial short. scikit-learn would swallow a KeyboardInterrupt, and hand back a half-trained network."""
+
+
+@dataclass(frozen=True)
+class Search:
+    detector: str
+    asked: Space = field(default_factory=dict)  # empty for the detector's own space
+    settings: Mapping[str, object] = field(default_factory=dict)  # fixed for every trial
+    false_alarm_rate: float | None = None
+    seed: int = 0
+    metric: str = "roc_auc"
+    trials: int = 20
+    timeout: float | None = None  # seconds, after which no trial starts
+
+    def __post_init__(self) -> None:
+        """A mistake is better found before any data is read."""
+        refuse_own_options(self.asked, "--search")
+        for name in self.asked.keys() & self.settings.keys():
+            raise UsageError(f"{name} is given to both --set and --search")
+        if not self.start()[0]:
+            raise UsageError(f"no setting of {self.detector} is left to search; name one with --search")
+
+    @property
+    def budget(self) -> float:
+        return self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE
+
+    def start(self) -> tuple[Space, Settings]:
+        """The space, and the default of each setting in it."""
+        learner = configure(self.detector, self.false_alarm_rate, self.settings, self.seed)
+        space = checked_space(learner, self.asked) if self.asked else default_space(learner, self.settings)
+        defaults = checked_settings(learner)
+        return space, {name: defaults[name] for name in space}
+
+    def merit(self, trial: TrialResult) -> float:
+        """Higher is better."""
+        value = trial.metrics.get(self.metric, Estimate()).value
+        return -math.inf if value is None else -value if self.metric == "cost" else value
+
+
+@dataclass(frozen=True)
+class Job:
+    """One trial. It, the experiment and the result are plain values, so another process can run it."""
+
+    search: Search
+    number: int
+    settings: Settings
+
+    def __call__(self, experiment: Experiment) -> TrialResult:
+        search = self.search
+        try:
+            plan = Plan([search.detector], search.false_alarm_rate, {**search.settings, **self.settings}, search.seed)
+            result = assess(search.detector, plan, experiment)
+        except Exception as error:  # each library has its own way to fail on extreme settings
+            cause = str(error) if isinstance(error, RedshankError) else f"{type(error).__name__}: {error}"
+            return TrialResult(self.number, self.settings, failure=cause)
+        metrics = _with_goals(result, experiment.table.classes[0], search.budget)
+        if metrics[search.metric].value is None:
+            return TrialResult(self.number, self.settings, failure=f"{search.metric} is undefined on the held-out rows")
+        return TrialResult(self.number, self.settings, metrics, result.train_seconds, result.score_seconds)
+
+
+def tune(experiment: Experiment, search: Search, stop: Event | None = None) -> Tuning:
+    """To end early and keep the finished trials, set `stop`. Raising `Stopped` as well does not wait for a fit."""
+    table, (space, defaults) = experiment.table, search.start()
+    require_rows(experiment)
+    if len(table.classes) < 2:
+        raise RedshankError(f"{table.dataset.name}: it has no attacks to measure a trial by")
+    sizes = split_sizes(table.dataset.features, experiment.splits)
+    warnings = data_warnings(experiment, sizes, np.random.default_rng(search.seed))
+    sampler = sampler_for(space, defaults, search.trials, search.seed)
+    trials, ending = _run(experiment, search, sampler, defaults, stop or Event())
+    if not trials:
+        raise Stopped
+    trials.sort(key=search.merit, reverse=True)  # stable, so the defaults win a tie
+    if trials[0].failure:
+        raise RedshankError(f"every trial failed; with the defaults, {trials[0].failure}")
+    changed = {name: value for name, value in trials[0].settings.items() if value != defaults[name]}
+    return Tuning(
+        data=table.dataset.name,
+        detector=search.detector,
+        protocol=experiment.protocol,
+        seed=search.seed,
+        metric=search.metric,
+        budget=search.budget,
+        method=sampler.method,
+        ending=ending,
+        splits=sizes,
+        trials=trials,
+        best={**search.settings, **changed},
+        warnings=warnings,
+    )
+
+
+def _run(
+    experiment: Experiment, search: Search, sampler: Grid | Parzen, defaults: Settings, stop: Event
+) -> tuple[list[TrialResult], Ending]:
+    trials, deadline = list[TrialResult](), time.monotonic() + (search.timeout or math.inf)
+    try:
+        for job in _jobs(search, sampler, defaults):
+            if trials and time.monotonic() > deadline:
+                return trials, "timeout"
+            trial = job(experiment)
+            if stop.is_set():  # a library may have turned `Stopped` into a failure of its own
+                raise Stopped
+            trials.append(trial)
+            sampler.tell(job.settings, search.merit(trial))
+            _log.info("%s", progress_line(trial, search.metric, search.budget))
+    except Stopped:
+        return trials, "interrupted"
+    return trials, "finished"
+
+
+def _jobs(search: Search, sampler: Grid | Parzen, defaults: Settings) -> Iterator[Job]:
+    yield Job(search, 1, defaults)
+    for number, settings in zip(range(2, search.trials + 1), iter(sampler.ask, None), strict=False):
+        yield Job(search, number, settings)
+
+
+def _with_goals(result: Result, normal: str, budget: float) -> dict[str, Estimate]:
+    attacks = sum(found.rows for name, found in result.classes.items() if name != normal)
+    detected = float(np.interp(budget, *np.transpose(result.roc))) if result.roc else None
+    return {
+        **result.metrics,
+        "macro_recall": mean_of(found.recall for found in result.classes.values()),
+        "detection_at_budget": Estimate() if detected is None else proportion(detected * attacks, attacks),
+    }
