@@ -2,10 +2,10 @@
 
 import logging
 import math
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from threading import Event
+from time import monotonic
 
 import numpy as np
 
@@ -123,10 +123,10 @@ def tune(experiment: Experiment, search: Search, stop: Event | None = None) -> T
 def _run(
     experiment: Experiment, search: Search, sampler: Grid | Parzen, defaults: Settings, stop: Event
 ) -> tuple[list[TrialResult], Ending]:
-    trials, deadline = list[TrialResult](), time.monotonic() + (search.timeout or math.inf)
+    trials, deadline = list[TrialResult](), monotonic() + (search.timeout or math.inf)
     try:
         for job in _jobs(search, sampler, defaults):
-            if trials and time.monotonic() > deadline:
+            if trials and monotonic() > deadline:
                 return trials, "timeout"
             trial = job(experiment)
             if stop.is_set():  # a library may have turned `Stopped` into a failure of its own
