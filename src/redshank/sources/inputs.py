@@ -54,7 +54,8 @@ class Input:
 
     def previews(self) -> Iterator["Input"]:
         """Stand-ins with accounts of their own: the head alone, and then, for when that tells nothing, a whole file."""
-        for location in [STANDARD_INPUT, *([self.path] if self.path and self.is_file else [])]:
+        files: list[Location] = [self.path] if self.path and self.is_file else []
+        for location in [STANDARD_INPUT, *files]:
             preview = Input(location, self.stop)
             preview.head, preview.account = self.head, Account(self.account.name, self.account.format)
             preview.is_compressed = self.is_compressed
