@@ -1,10 +1,10 @@
 """What all detectors know about the network, brought up to date before each pane."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 import polars as pl
 
-from redshank.detect.budget import Budget
+from redshank.detect.budget import DAY, Budget
 from redshank.detect.home import HomeNetwork
 from redshank.detect.outcomes import IS_TCP, WEB_PORTS, sent
 from redshank.detect.popularity import PEER, Popularity
@@ -29,6 +29,7 @@ class Site:
         self.hears_names = False  # whether web connections usually come with a server name
         self.start: datetime | None = None
         self.end: datetime | None = None
+        self._dates: set[date] = set()  # on which a flow began
         self._sessions = self._one_way_sessions = 0
         self._exposed_sources = settings.incidents.exposed_sources
         self._knockers = pl.DataFrame(schema={"src_ip": ADDRESS, "dst_port": pl.UInt16})
@@ -47,6 +48,14 @@ class Site:
     @property
     def seconds(self) -> float:
         return (self.end - self.start).total_seconds() if self.start and self.end else 0
+
+    @property
+    def watched_seconds(self) -> float:
+        """Without whole days of silence, which are a gap in the logs or the work of a wrong clock."""
+        if not (self.start and self.end):
+            return 0
+        silent_days = (self.end.date() - self.start.date()).days + 1 - len(self._dates | {self.end.date()})
+        return self.seconds - DAY * max(silent_days, 0)
 
     def direction(self, source: int | None, target: int) -> Direction:
         """A source of None is a crowd, or forged."""
@@ -84,6 +93,7 @@ class Site:
             pl.min("start"),
             pl.max("end"),
         ).row(0)
+        self._dates.update(flows["start"].dt.date().unique())
         self._sessions += sessions
         self._one_way_sessions += one_way
         self.start, self.end = min(start, self.start or start), max(end, self.end or end)

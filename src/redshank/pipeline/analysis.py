@@ -60,7 +60,7 @@ def incidents_in(batches: Iterator[Batch], engine: Engine, run: Run) -> list[Inc
     for allowance in map(Allowance, run.settings.allow):
         kept = [each for each in kept if not allowance.covers_domain_of(each)]
     incidents = build_incidents(kept, run.settings.incidents, engine.site.is_exposed)
-    run.ledger.spending = engine.site.budget.spent_on(incidents, engine.site.seconds)
+    run.ledger.spending = engine.site.budget.spent_on(incidents, engine.site.watched_seconds)
     return incidents
 
 
@@ -107,5 +107,6 @@ def _apply_model(
 
     scorer = FlowScorer(model, run.ledger)
     kinds = [kind for kind in (KnownAttacks, Anomalies) if not only or {"model", kind.name} & set(only)]
-    batches = scorer.scoring(run.batches(scorer.needs_details, needs_packets), run.settings.windows.max_state_rows)
+    read = run.batches(scorer.needs_details, needs_packets, "too" if scorer.needs_bins else None)
+    batches = scorer.scoring(read, run.settings.windows.max_state_rows)
     return [partial(kind, model=model) for kind in kinds], batches

@@ -100,7 +100,7 @@ def _daily_cycle(console: Console, portrait: Portrait) -> None:
     bars = _PLAIN_BARS if console.options.ascii_only else _BARS
     line = "".join(2 * (" " if each is None else bars[math.ceil(8 * each / most)]) for each in portrait.daily_cycle)
     console.print()
-    console.print(Text.assemble(("Daily cycle", "bold"), (f"  up to {counted(most, 'flow')} an hour", "dim")))
+    console.print(Text.assemble(("Daily cycle", "bold"), (f"  up to {counted(max(most, 1), 'flow')} an hour", "dim")))
     console.print(Text(f"  {line}".rstrip(), "cyan"), soft_wrap=True)
     console.print(Text("  " + "".join(f"{hour:02}    " for hour in range(0, 24, 3)) + "UTC", "dim"), soft_wrap=True)
 

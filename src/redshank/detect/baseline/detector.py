@@ -47,12 +47,14 @@ class Baseline(Detector):
         self._episodes: dict[tuple[str, int, bool], Episode] = {}
         self._recent: list[pl.DataFrame] = []
         self._told: list[Evidence] = []
+        self._has_volumes = False
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         if not self._recent:
             self.profiles.contacted_by(0)  # compiled with the other kernels, not on the day of the first anomaly
         earlier = self._recent and [pl.concat(self._recent).tail(max(len(self._recent[-1]), _LEAST_RECENT))]
         self._recent = [*earlier, home_flows(pane)]
+        self._has_volumes |= bool(pane["src_bytes"].max())
         return self._follow(self.profiles.add(self._recent[-1]))
 
     def finish(self) -> pl.DataFrame | None:
@@ -65,18 +67,30 @@ class Baseline(Detector):
     def caveats(self) -> list[str]:
         profiles, notes = self.profiles, []
         if self._recent and not profiles.hosts.size:
-            notes.append("no host of the home network is in this input, so the baseline has none to learn")
+            notes.append(
+                "no host of the home network is in this input, so the baseline has none to learn and anomalies were "
+                "not checked (--home-net names that network)"
+            )
         elif self._recent and not profiles.learnt_at:
             seen = min((profiles.watched + 1) * TICK_SECONDS, self.site.seconds)
+            seen = seen // 60 * 60 or seen  # rounded up, it could be all that is needed
             needed = duration(3600 * self.settings.baseline.learning_hours)
             notes.append(
                 f"too short to learn from: the baseline has seen {duration(seen)} of traffic and needs {needed}, "
                 "so anomalies were not checked"
             )
+        elif self._recent:
+            methods = [watch.method for watch in self.watches]
+            notes += [f"{each.name} judged nothing: it first learns from {each.lack}" for each in methods if each.lack]
+            if not self._has_volumes:
+                notes.append("no byte counts in this input: the baseline did not check volumes")
         if profiles.hosts.refused:
             notes.append(f"the baseline is full at {counted(profiles.hosts.size, 'host')}, and leaves out the rest")
         if profiles.late:
-            notes.append(f"the baseline left out {counted(profiles.late, 'flow')} that came over an hour out of order")
+            notes.append(
+                f"the baseline left out {counted(profiles.late, 'flow')} that came over an hour out of order "
+                "(sort the input by time, oldest first)"
+            )
         return notes
 
     def _follow(self, moments: Iterable[Moment]) -> pl.DataFrame | None:
@@ -120,17 +134,18 @@ class Baseline(Detector):
 
     def _tell(self, episode: Episode) -> Evidence | None:
         signal, method, earlier = episode.best, episode.watch.method, episode.evidence
-        if not episode.is_told and (finding := flows_behind(signal, pl.concat(self._recent), self.profiles)):
+        flows = pl.concat(self._recent)
+        if not episode.is_told and (finding := flows_behind(signal, flows, self.profiles)):
             host, is_inbound = self.profiles.hosts.address(signal.slot), metric_of(signal.column).is_inbound
             evidence = self.evidence(
                 finding | {"ratio": signal.ratio, "src_ip": host},
                 detector=method.name,
                 subject=f"{host} {'in' if is_inbound else 'out'}",
                 techniques=(),
-                **particulars(signal, finding, episode.past, method.usual_is, self.profiles),
+                **particulars(signal, finding, episode.past, method.usual_is, flows, self.profiles),
             )
             if (first := episode.first_alarm) and not episode.start:  # so the id is the same wherever panes are cut
-                behind = first is not signal and flows_behind(first, pl.concat(self._recent), self.profiles)
+                behind = first is not signal and flows_behind(first, flows, self.profiles)
                 episode.start = (behind or finding)["start"]
             evidence = replace(evidence, start=min(episode.start or evidence.start, evidence.end))
             if earlier:

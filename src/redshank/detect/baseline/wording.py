@@ -23,6 +23,7 @@ from redshank.schema.wording import counted, quantity
 _MOSTLY, _LEAST_EXCESS = 0.8, 0.5
 _LATE = timedelta(minutes=10)
 _NEEDS_CONTACTS = {"is_new_channel", "is_new_service"}
+_ANY_SERVICE = -1  # as the counting kernel keys a host and a peer
 _VOLUMES = ("B", "packets", "queries")
 
 
@@ -84,15 +85,28 @@ def flows_behind(signal: Signal, flows: pl.DataFrame, profiles: Profiles) -> Fin
     return own.group_by(pl.lit(0)).agg(summarise("weight")).row(0, named=True)
 
 
-def _with_contacts(flows: pl.DataFrame, tick: int, profiles: Profiles) -> pl.DataFrame:
-    columns = (*split_halves(pl.col("src_ip")), *split_halves(pl.col("dst_ip")), SERVICE)
+def _recall(flows: pl.DataFrame, service: pl.Expr, profiles: Profiles) -> np.ndarray:
+    columns = (*split_halves(pl.col("src_ip")), *split_halves(pl.col("dst_ip")), service)
     rows = flows.select(each.alias(str(index)) for index, each in enumerate(columns))
-    _, service_since, channel_since = profiles.recall(rows.to_numpy(order="c", writable=True)).T
+    return profiles.recall(rows.to_numpy(order="c", writable=True)).T
+
+
+def _with_contacts(flows: pl.DataFrame, tick: int, profiles: Profiles) -> pl.DataFrame:
+    _, service_since, channel_since = _recall(flows, SERVICE, profiles)
     new_since = profiles.new_since(tick)
     return flows.with_columns(is_new_service=service_since >= new_since, is_new_channel=channel_since >= new_since)
 
 
-def particulars(signal: Signal, finding: Finding, past: Past, usual_is: str, profiles: Profiles) -> dict[str, Any]:
+def _users_by(tick: int, address: int, flows: pl.DataFrame, profiles: Profiles) -> int:
+    """How many hosts had contacted an address by then. The profiles have since counted the rest of the pane."""
+    pairs = flows.filter(pl.col("dst_ip") == pl.lit(address, ADDRESS)).select("src_ip", "dst_ip").unique()
+    first_ticks = _recall(pairs, pl.lit(_ANY_SERVICE, pl.Int64), profiles)[2]
+    return profiles.contacted_by(address) - int(np.count_nonzero(first_ticks > tick))
+
+
+def particulars(
+    signal: Signal, finding: Finding, past: Past, usual_is: str, flows: pl.DataFrame, profiles: Profiles
+) -> dict[str, Any]:
     """The action, summary and observations of the evidence."""
     metric, column, scale = metric_of(signal.column), signal.column, SCALE_NAMES[signal.scale]
     action = metric.deed.format(amount=amount(signal.value, column), peers=_peers(finding), service=_service(finding))
@@ -103,9 +117,11 @@ def particulars(signal: Signal, finding: Finding, past: Past, usual_is: str, pro
     if column < len(METRICS) and past.hours > SPANS[signal.scale] * TICK_SECONDS // 3600:
         record, whose = float(past.records[signal.scale, column]), "that host's" if metric.is_inbound else "its"
         never = f"{whose} past has nothing of the kind"
-        remarks.insert(0, f"{whose} busiest {scale} before had {amount(record, column)}" if record >= 1 else never)
+        busiest = f"{whose} busiest {scale} before had {amount(record, column)}{_kind(metric)}"
+        remarks.insert(0, busiest if record >= 1 else never)
         observations.insert(0, Observation(f"{metric.label}, against its record", signal.value, metric.unit, record))
-    if not metric.is_inbound and finding["target_count"] == 1 and profiles.contacted_by(finding["targets"][0]) == 1:
+    has_one_peer = not metric.is_inbound and finding["target_count"] == 1
+    if has_one_peer and _users_by(signal.tick, finding["targets"][0], flows, profiles) == 1:
         remarks.append("no other host has contacted that address")
     if signal.hours > 1:
         remarks.append(f"it has stood out in {signal.hours} different hours")
@@ -114,6 +130,13 @@ def particulars(signal: Signal, finding: Finding, past: Past, usual_is: str, pro
     summary = f"{action} within {span}, from {began:%H:%M}; {', '.join(remarks[:-1])}"
     summary += f", and {remarks[-1]}" if len(remarks) > 1 else remarks[-1]
     return {"action": action, "summary": summary, "observations": tuple(observations)}
+
+
+def _kind(metric: Metric) -> str:
+    """A record of one peer or port is not the host's total, and must not read as if it were."""
+    if metric.is_rare and metric.unit == "B":
+        return " to a rarely used address"
+    return " of the kind" if metric.within else ""
 
 
 def _peers(finding: Finding) -> str:

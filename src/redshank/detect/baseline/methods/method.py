@@ -32,6 +32,11 @@ class Method(ABC):
     def __init__(self, name: str, profiles: Profiles) -> None:
         self.name, self.profiles, self.hosts = name, profiles, profiles.hosts
 
+    @property
+    def lack(self) -> str | None:
+        """What it needed in order to judge anything, and has not had."""
+        return None
+
     @abstractmethod
     def judge(self, window: Window) -> Verdict:
         """Leaves the method as it was."""

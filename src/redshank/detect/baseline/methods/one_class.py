@@ -34,8 +34,13 @@ class OneClass(Method):
         self._random = np.random.default_rng(0)
         self._rotation = np.linalg.qr(self._random.normal(size=(width_of(self),) * 2))[0].astype(np.float32)
         self._scorer: Scorer | None = None
+        self._has_judged = False
         self._start = self._range = 1.0
         self._hours = self._fitted_on = 0
+
+    @property
+    def lack(self) -> str | None:
+        return None if self._has_judged else f"{_FEWEST_ROWS} five-minute windows in which a host was active"
 
     def judge(self, window: Window) -> Verdict:
         """The detector's score is weighed by the size of the deviation, as a trifle can be as isolated as a flood."""
@@ -48,6 +53,7 @@ class OneClass(Method):
 
     def learn(self, window: Window) -> None:
         """The sample is a reservoir that never gives a new row less than one chance in a hundred, to follow drift."""
+        self._has_judged = self._scorer is not None
         rows = self._levels.deviations(window)[0]
         numbers = self._seen + np.arange(len(rows))
         places = np.where(numbers < _ROWS, numbers, self._random.integers(np.minimum(numbers + 1, 100 * _ROWS)))
