@@ -47,12 +47,12 @@ def evaluate(
     """Compare detectors on labelled rows, beside two simple baselines."""
     protocol = _protocol(protocol, folds, bool(test))
 
-    from redshank.cli.learning import read_for_learning
+    from redshank.cli.learning import read_for_learning, take_traffic_options
     from redshank.pipeline import evaluation, experiments
     from redshank.respond.evaluation import write_outcome
     from redshank.respond.evaluation.report import write_report
 
-    reading = {name: rest.pop(name) for name in ("label", "normal", "config")}
+    reading = {name: rest.pop(name) for name in ("label", "normal", "config")} | {"wanted": take_traffic_options(rest)}
     plan = evaluation.Plan(detectors or ["auto"], **rest)
     training = read_for_learning(train, [output, report], **reading)
     if test:

@@ -13,7 +13,7 @@ from redshank.cli.options import FILE
 @options.inputs
 @click.option("-o", "--output", type=FILE, metavar="FILE", required=True, help="A .parquet, .csv or .jsonl file.")
 @click.option("--dns", type=FILE, metavar="FILE", help="Also write every DNS query to this file.")
-@click.option("--features", type=click.Choice(["core", "kdd"]), default="core", help="The set of columns.")
+@click.option("--features", type=click.Choice(["core", "kdd", "pisa"]), default="core", help="The set of columns.")
 @click.option("--community-id", is_flag=True, help="Add each flow's Community ID.")
 @options.reading
 def flows(

@@ -45,6 +45,18 @@ def learning(command: _Command) -> _Command:
         click.option(
             "--label", metavar="COLUMN", help="The column of class names, if it has none of the usual headings."
         ),
+        click.option(
+            "--labels",
+            type=FILE,
+            metavar="FILE",
+            multiple=True,
+            help="Label traffic by a MAWILab CSV file, or one of who attacked whom and when. May be a folder.",
+        ),
+        click.option(
+            "--features",
+            type=click.Choice(["core", "pisa"]),
+            help="What to learn from traffic.  [default: pisa for captures with a pisa preset, else core]",
+        ),
         click.option("--normal", metavar="CLASS", help="The benign class, if it has none of the usual names."),
         click.option(
             "--classes",

@@ -16,7 +16,7 @@ from redshank.schema.wording import duration, printable, suggestion
 if TYPE_CHECKING:
     from redshank.pipeline.datasets import Classes
 
-_FOR_ROWS = ("label", "normal", "classes", "false_alarm_rate", "settings")
+_FOR_ROWS = ("label", "labels", "features", "normal", "classes", "false_alarm_rate", "settings")
 
 
 @click.command()
@@ -44,15 +44,18 @@ def train(
         return
     _require_trainable(learning["detector"])
 
-    from redshank.cli.learning import read_for_learning
+    from redshank.cli.learning import read_for_learning, take_traffic_options
     from redshank.learn.model_file import save_model
     from redshank.pipeline.traffic_training import TrafficSample
     from redshank.pipeline.training import configure, train_model
     from redshank.respond.training import baseline_line, model_lines
 
+    wanted = take_traffic_options(learning)
     configure(**learning)
     sample = TrafficSample(learning["seed"], wants_baseline=learning["detector"] == "auto")
-    dataset = read_for_learning(inputs, [output], label, normal, config, classes, None, home_net, sample.read)
+    dataset = read_for_learning(
+        inputs, [output], label, normal, config, classes, None, home_net, sample.read, wanted=wanted
+    )
     began = time.perf_counter()
     model = sample.with_baseline(train_model(dataset, **learning))
     save_model(model, output)

@@ -62,14 +62,15 @@ def tune(
     protocol = options.chosen_protocol(protocol, folds)
     _require_sense(rest["detector"], rest["metric"], protocol)
 
-    from redshank.cli.learning import read_for_learning
+    from redshank.cli.learning import read_for_learning, take_traffic_options
     from redshank.learn.model_file import save_model
     from redshank.pipeline import experiments, tuning
     from redshank.pipeline.training import train_model
     from redshank.respond.evaluation import write_outcome
 
+    wanted = take_traffic_options(rest)
     search = tuning.Search(asked=_space(searched), **{name: rest.pop(name) for name in _SEARCH})
-    dataset = read_for_learning(inputs, [output, model], **rest)
+    dataset = read_for_learning(inputs, [output, model], wanted=wanted, **rest)
     experiment = experiments.within(experiments.Labelled.of(dataset), protocol, folds, search.seed)
     with _stoppable() as stop:
         found = tuning.tune(experiment, search, stop)

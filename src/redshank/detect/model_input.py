@@ -8,11 +8,12 @@ from redshank.detect.model_habits import Habits
 from redshank.features.flows import FLOW_FEATURES, flow_features
 from redshank.features.kdd.connection import NEVER_SHOWN
 from redshank.features.kdd.stream import KDD_FEATURES, with_kdd_flows
+from redshank.features.pisa import PISA_FEATURES, with_pisa_features
 from redshank.learn.model import Model
 from redshank.schema.errors import RedshankError
 from redshank.schema.ledger import Ledger
 from redshank.schema.protocols import ARP
-from redshank.schema.tables import ENDPOINTS, FLOWS, Batch, conform
+from redshank.schema.tables import ENDPOINTS, FLOWS, Batch, conform, swap_sides
 from redshank.schema.wording import counted, listed
 
 _IDENTITY = ("start", "end", *ENDPOINTS, "server_name")
@@ -23,11 +24,13 @@ class FlowScorer:
 
     def __init__(self, model: Model, ledger: Ledger) -> None:
         self._model, self._ledger, self._columns = model, ledger, model.encoder.columns
-        if foreign := [name for name in self._columns if name not in FLOW_FEATURES + KDD_FEATURES]:
+        self.needs_bins = set(self._columns) <= set(PISA_FEATURES)
+        known = PISA_FEATURES if self.needs_bins else FLOW_FEATURES + KDD_FEATURES
+        if foreign := [name for name in self._columns if name not in known]:
             raise RedshankError(
                 f"the model was trained on columns that traffic cannot supply: {listed(foreign, most=8)}"
             )
-        self.needs_details = not set(self._columns) <= set(FLOW_FEATURES)
+        self.needs_details = not (self.needs_bins or set(self._columns) <= set(FLOW_FEATURES))
         self._empty = list(self._columns)
         self._flows = self._alarms = self._excused = 0
         try:
@@ -37,6 +40,9 @@ class FlowScorer:
 
     def scoring(self, batches: Iterable[Batch], most_rows: int) -> Iterator[Batch]:
         for batch in with_kdd_flows(batches, most_rows, self._ledger) if self.needs_details else batches:
+            if self.needs_bins:
+                yield {"features": self._score(_by_opener(batch["bins"]))} if "bins" in batch else batch
+                continue
             flows = batch.get("features" if self.needs_details else "flows")
             if "flows" in batch:
                 batch = batch | {"flows": conform(batch["flows"], FLOWS)}
@@ -45,7 +51,7 @@ class FlowScorer:
 
     def _score(self, flows: pl.DataFrame) -> pl.DataFrame:
         flows = flows.filter(pl.col("proto").ne_missing(ARP))
-        rows = flows.with_columns(flow_features(flows))[self._columns]
+        rows = (flows if self.needs_bins else flows.with_columns(flow_features(flows)))[self._columns]
         scores = self._model.score(rows)
         self._empty = [name for name in self._empty if rows[name].null_count() == len(rows)]
         self._flows += len(rows)
@@ -66,3 +72,11 @@ class FlowScorer:
         if self._empty:
             names = sorted(self._empty, key=lambda name: name in NEVER_SHOWN)
             self._ledger.note(f"this input does not show {listed(names, most=6)}: the model took their usual values")
+
+
+def _by_opener(bins: pl.DataFrame) -> pl.DataFrame:
+    """An alarm on a victim's replies counts against the host that drew them."""
+    rows = with_pisa_features(bins)
+    turned = swap_sides(rows[list(ENDPOINTS)])
+    ends = (pl.when("is_reply").then(column).otherwise(column.name) for column in turned)
+    return rows.with_columns(*ends, server_name=pl.lit(None, pl.String))

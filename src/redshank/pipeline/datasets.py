@@ -8,14 +8,19 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from redshank.features.flows import flow_features
+from redshank.features.pisa import pisa_rows
 from redshank.pipeline.run import Run
 from redshank.pipeline.sorting import has_a_flow_to_a_line, is_traffic
+from redshank.pipeline.traffic_rows import TrafficRows, learning_rows
 from redshank.schema.dataset import Dataset, benign_candidates
-from redshank.schema.errors import DataError, FileError
+from redshank.schema.errors import DataError, FileError, UsageError
+from redshank.schema.ledger import Account
 from redshank.schema.protocols import ARP
 from redshank.schema.tables import Batch
 from redshank.schema.wording import listed
+from redshank.sources.formats import is_capture
 from redshank.sources.inputs import Input
+from redshank.sources.labels.rules import NORMAL
 from redshank.sources.tables.dataset import dataset_of, open_tables, origin_of
 from redshank.sources.tables.families import attack_family
 from redshank.sources.tables.labels import benign_class, commonest_first, one_spelling
@@ -23,6 +28,7 @@ from redshank.sources.tables.log_labels import labels_by_line
 
 Classes: TypeAlias = Literal["names", "families", "binary"]
 FlowReader: TypeAlias = Callable[[Run, Sequence[Input]], Iterable[pl.DataFrame]]
+_AS_THEY_COME = TrafficRows()
 
 
 def all_flows(run: Run, inputs: Sequence[Input]) -> Iterable[pl.DataFrame]:
@@ -35,16 +41,29 @@ def load_dataset(
     normal: str | None = None,
     like: Dataset | None = None,
     unlabelled: FlowReader = all_flows,
+    wanted: TrafficRows = _AS_THEY_COME,
 ) -> Dataset:
     """Tables or traffic, but not both, since their columns differ. What else lies in a folder of traffic is ignored."""
-    traffic = [source for source in run.inputs if is_traffic(source)]
+    if wanted.labels and (label is not None or normal is not None):
+        raise UsageError("--label and --normal are for labels within the inputs, so they do not go with --labels")
+    traffic = [source for source in run.inputs if is_traffic(source, needs_flows=bool(wanted.labels))]
     if not traffic:
+        if wanted.labels or wanted.features:
+            raise FileError(run.inputs[0].account.name, "--labels and --features are for traffic, and this is none")
         run.ledger.tables_only = True
         dataset = dataset_of(open_tables(run.inputs, run.ledger), label, normal, like)
         run.ledger.interrupted = run.stop.is_set()
         return dataset
     keep_only(run, run.inputs, traffic, f"it cannot be read together with traffic, such as {traffic[0].account.name}")
-    return _traffic_dataset(run, traffic, label, normal, unlabelled)
+    is_pisa = wanted.is_pisa(any(map(is_capture, traffic)))
+    if not (is_pisa or wanted.labels):
+        return _traffic_dataset(run, traffic, label, normal, unlabelled)
+    if label is not None or normal is not None:
+        raise FileError(traffic[0].account.name, "a capture holds no labels; give a file of them with --labels")
+    flows = pisa_rows(run.read(traffic, bins="only")) if is_pisa else all_flows(run, traffic)
+    rows = learning_rows(run, flows, wanted, is_pisa, for_testing=like is not None)
+    dataset = _unlabelled(rows, [source.account for source in traffic if source.account in run.ledger.accounts])
+    return replace(dataset, labels=rows["label"], normal=NORMAL) if wanted.labels else dataset
 
 
 def regroup(dataset: Dataset, classes: Classes) -> Dataset:
@@ -86,15 +105,19 @@ def _traffic_dataset(
     else:
         parts = [flow_features(flows).with_columns(flows["start"]) for flows in unlabelled(run, inputs)]
     rows, accounts = pl.concat(parts) if parts else pl.DataFrame(), run.ledger.accounts
-    origin = origin_of(accounts, rows)
-    features = rows.drop("start", "label", strict=False)
-    left_out = {column.name: "not in this kind of input" for column in features if not column.count()}
-    name = listed([Path(account.name).name for account in accounts])
-    dataset = Dataset(name, accounts[0].format, features.drop(left_out), times=rows["start"], left_out=left_out)
+    dataset = _unlabelled(rows, accounts)
     if not labelled:
         return dataset
     labels = one_spelling(rows["label"]) if normal else _one_benign_class(run, one_spelling(rows["label"]))
-    return replace(dataset, labels=labels, normal=benign_class(origin, labels, normal, "Benign"))
+    return replace(dataset, labels=labels, normal=benign_class(origin_of(accounts, rows), labels, normal, "Benign"))
+
+
+def _unlabelled(rows: pl.DataFrame, accounts: Sequence[Account]) -> Dataset:
+    origin_of(accounts, rows)  # refuses inputs that gave no rows
+    features = rows.drop("start", "label", strict=False)
+    left_out = {column.name: "not in this kind of input" for column in features if not column.count()}
+    name = listed([Path(account.name).name for account in accounts])
+    return Dataset(name, accounts[0].format, features.drop(left_out), times=rows["start"], left_out=left_out)
 
 
 def _labelled_rows(run: Run, source: Input, labels: pl.DataFrame) -> Iterator[pl.DataFrame]:

@@ -5,19 +5,22 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from threading import Event
-from typing import TypedDict, Unpack
+from typing import Literal, TypeAlias, TypedDict, Unpack
 
 import polars as pl
 
-from redshank.schema.errors import UsageError
+from redshank.schema.errors import FileError, UsageError
 from redshank.schema.ledger import Ledger
 from redshank.schema.protocols import ARP
 from redshank.schema.settings import Settings
 from redshank.schema.span import Span
-from redshank.schema.tables import CLOCKS, Batch, Table
-from redshank.sources.formats import read_inputs
+from redshank.schema.tables import BIN_SECONDS, CLOCKS, Batch, Table
+from redshank.sources.formats import is_capture, read_inputs, recognise
 from redshank.sources.inputs import Input, Location, find_inputs
 from redshank.sources.reading import Reading
+
+Bins: TypeAlias = Literal["only", "too"] | None
+_NEEDS_PACKETS = "the pisa features are counted from packets"
 
 
 class RunOptions(TypedDict, total=False):
@@ -60,24 +63,45 @@ class Run:
         if not self.inputs:
             raise UsageError("no input was given")
 
-    def batches(self, details: bool = False, packets: bool = False) -> Iterator[Batch]:
+    def batches(self, details: bool = False, packets: bool = False, bins: Bins = None) -> Iterator[Batch]:
         try:
-            yield from self.read(self.inputs, details, packets=packets)
+            yield from self.read(self.inputs, details, packets=packets, bins=bins)
         finally:
             self.stop.set()  # frees a thread that still waits on a pipe
 
     def read(
-        self, inputs: Sequence[Input], details: bool = False, lines: bool = False, packets: bool = False
+        self,
+        inputs: Sequence[Input],
+        details: bool = False,
+        lines: bool = False,
+        packets: bool = False,
+        bins: Bins = None,
     ) -> Iterator[Batch]:
         """Some of the inputs, merged by time."""
         reading = Reading(self.settings, self.ledger, details, self._netflow, self.span, lines, packets)
+        if bins:
+            reading = replace(reading, bins=True, bins_only=bins == "only")
+            inputs = self._captures(inputs, may_ignore=reading.bins_only)
+        if reading.bins_only:
+            self.ledger.note(f"each direction of a flow counts once in each bin of {BIN_SECONDS} s")
         for batch in read_inputs(inputs, reading):
             if self.span.is_narrow:
                 batch = {table: self._narrow(table, rows) for table, rows in batch.items()}
-            if "flows" in batch:
-                self._count(batch["flows"])
+            if (counted := batch.get("bins" if reading.bins_only else "flows")) is not None:
+                self._count(counted)
             yield batch
         self.ledger.interrupted = self.stop.is_set()
+
+    def _captures(self, inputs: Sequence[Input], may_ignore: bool) -> list[Input]:
+        """Logs in a folder are passed over, if there are captures too and nothing else is wanted."""
+        if self._netflow:
+            raise UsageError(f"{_NEEDS_PACKETS}, so they do not go with --netflow")
+        logs = [source for source in inputs if recognise(source) and not is_capture(source)]
+        for log in logs:
+            if not (may_ignore and log.in_folder and any(map(is_capture, inputs))):
+                raise FileError(log.account.name, f"{_NEEDS_PACKETS}, and this is no capture ({log.account.format})")
+            self.ledger.ignored.append(log.account.name)
+        return [source for source in inputs if source not in logs]
 
     def _narrow(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
         """A logged flow cannot be cut, so it is kept whole if any of it lies within the span."""

@@ -9,16 +9,18 @@ import polars as pl
 
 from redshank.features.flows import FLOW_FEATURES, flow_features
 from redshank.features.kdd.stream import KDD_FEATURES, with_kdd_flows
+from redshank.features.pisa import PISA_FEATURES, pisa_rows
 from redshank.learn.model import Model
 from redshank.pipeline.datasets import flows_of
 from redshank.pipeline.run import Run
 from redshank.pipeline.sorting import has_a_flow_to_a_line, is_traffic
-from redshank.respond.flow_files import table_writer
+from redshank.respond.flow_files import publish, table_writer
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import Account
+from redshank.schema.tables import BINS, ENDPOINTS, empty
 from redshank.schema.wording import listed
 from redshank.sources.ahead import ahead
-from redshank.sources.formats import refuse_if_unread
+from redshank.sources.formats import is_capture, refuse_if_unread
 from redshank.sources.inputs import Input
 from redshank.sources.tables.dataset import open_tables
 from redshank.sources.tables.table import LINE, Table
@@ -30,8 +32,10 @@ def write_scores(model: Model, run: Run, path: Path) -> Counter[str | None]:
     """Returns how often each class was predicted. None stands for the rows that could not be read."""
     predicted = Counter[str | None]()
     try:
-        with table_writer(path, SCORES) as append:
-            for scores in _score_inputs(model, run):
+        is_binned = set(model.encoder.columns) <= set(PISA_FEATURES) and any(map(is_capture, run.inputs))
+        schema = pl.Schema({**_bin_keys(empty(BINS)).schema, **SCORES}) if is_binned else SCORES
+        with table_writer(path, schema) as append:
+            for scores in _score_bins(model, run) if is_binned else _score_inputs(model, run):
                 append(scores)
                 predicted.update(dict(scores["predicted"].value_counts().iter_rows()))
             refuse_if_unread(run.ledger.accounts)
@@ -51,6 +55,8 @@ def _score_inputs(model: Model, run: Run) -> Iterator[pl.DataFrame]:
     if traffic and (is_for_flows or wanted <= set(KDD_FEATURES)):
         return _score_flows(model, run) if is_for_flows else _score_kdd_flows(model, run)
     for source in traffic:
+        if wanted <= set(PISA_FEATURES) and not source.in_folder:
+            raise FileError(source.account.name, "the model has the pisa features, which are counted from a capture")
         if source.account.format not in ("CSV", "Parquet", "Argus") and not source.in_folder:
             raise _other_columns(source.account, [name for name in model.encoder.columns if name not in FLOW_FEATURES])
     run.ledger.tables_only = True
@@ -104,6 +110,16 @@ def _score_kdd_flows(model: Model, run: Run) -> Iterator[pl.DataFrame]:
     run.ledger.note("the rows are those of `redshank flows --features kdd`: the flows in order of their start")
     batches = with_kdd_flows(run.read(run.inputs, details=True), run.settings.windows.max_state_rows, run.ledger)
     return (model.score(batch["features"]) for batch in ahead(batches) if "features" in batch)
+
+
+def _score_bins(model: Model, run: Run) -> Iterator[pl.DataFrame]:
+    """The rows of `redshank flows --features pisa`, each after its bin and its 5-tuple."""
+    parts = ((_bin_keys(rows), rows) for rows in pisa_rows(run.read(run.inputs, bins="only")))
+    return (keys.hstack(model.score(rows)) for keys, rows in ahead(parts) if len(rows))
+
+
+def _bin_keys(rows: pl.DataFrame) -> pl.DataFrame:
+    return publish(rows.select("bin", *ENDPOINTS)).drop("format_version")
 
 
 def _lined_up(model: Model, blocks: Iterable[pl.DataFrame], account: Account) -> Iterator[pl.DataFrame]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from redshank.detect.baseline.counting.kernel import TICK_SECONDS
@@ -18,6 +17,7 @@ from redshank.learn.state import State
 from redshank.pipeline.analysis import incidents_in
 from redshank.pipeline.datasets import flows_of, keep_only
 from redshank.pipeline.run import Run
+from redshank.pipeline.sampling import MOST_FLOWS, Reservoir
 from redshank.pipeline.sorting import is_traffic
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import Ledger
@@ -25,8 +25,6 @@ from redshank.schema.tables import Batch
 from redshank.schema.wording import counted, duration, listed, period
 from redshank.sources.formats import refuse_if_unread
 from redshank.sources.inputs import Input
-
-MOST_FLOWS = 300_000
 
 
 def train_baseline(run: Run) -> State:
@@ -68,13 +66,11 @@ def learn_baseline(run: Run, batches: Iterator[Batch]) -> State | str:
 
 
 class TrafficSample:
-    """Keeps the flows with the lowest draws, in their order. The sample does not depend on the size of the batches."""
+    """A random sample of the flows, and the baseline that all of them give."""
 
     def __init__(self, seed: int, wants_baseline: bool, most: int = MOST_FLOWS) -> None:
         self._baseline: State | None = None
-        self._random, self._wants_baseline, self._most = np.random.default_rng(seed), wants_baseline, most
-        self._parts: list[pl.DataFrame] = []
-        self._seen, self._highest = 0, 1.0
+        self._sample, self._wants_baseline = Reservoir(most, seed), wants_baseline
 
     def read(self, run: Run, inputs: Sequence[Input]) -> Iterable[pl.DataFrame]:
         batches = self._sampling(run.read(inputs))
@@ -82,14 +78,15 @@ class TrafficSample:
             self._learn(run, batches)
         for _ in batches:
             continue
-        if self._seen > self._most:
-            run.ledger.note(f"the flow model learns from a random {self._most:,} of the {self._seen:,} flows")
-        return [self._thinned().drop("draw")] if self._seen else []
+        seen, most = self._sample.seen, self._sample.most
+        if seen > most:
+            run.ledger.note(f"the flow model learns from a random {most:,} of the {seen:,} flows")
+        return [self._sample.rows()] if seen else []
 
     def with_baseline(self, model: Model) -> Model:
         if self._baseline is None:
             return model
-        return replace(model, baseline=self._baseline | habits_state(model, self._thinned()))
+        return replace(model, baseline=self._baseline | habits_state(model, self._sample.rows()))
 
     def _learn(self, run: Run, batches: Iterator[Batch]) -> None:
         learnt = learn_baseline(run, batches)
@@ -101,15 +98,5 @@ class TrafficSample:
     def _sampling(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
             for flows in flows_of([batch]):
-                self._seen += len(flows)
-                drawn = flows.with_columns(draw=self._random.random(len(flows)))
-                self._parts.append(drawn.filter(pl.col("draw") <= self._highest))
-                if sum(map(len, self._parts)) > 1.5 * self._most:
-                    self._parts = [self._thinned()]
+                self._sample.add(flows)
             yield batch
-
-    def _thinned(self) -> pl.DataFrame:
-        flows = pl.concat(self._parts)
-        if len(flows) > self._most:
-            self._highest = float(np.partition(flows["draw"].to_numpy(), self._most - 1)[self._most - 1])
-        return flows.filter(pl.col("draw") <= self._highest)

@@ -135,8 +135,25 @@ PACKETS: Columns = {
 - `variety`: how many different values those have; null if the capture kept none of them.
 """
 
-Table: TypeAlias = Literal["flows", "dns", "alerts", "claims", "packets", "features"]
-"""No reader gives `features`. It is derived from `flows`, and its columns depend on the model or the feature set."""
+BIN_SECONDS = 2
+BINS: Columns = {
+    "part": pl.Int64(),
+    "bin": TIME,
+    "start": TIME,
+    "end": TIME,
+    **ENDPOINTS,
+    "is_reply": pl.Boolean(),
+    "packets": pl.Int64(),
+    "bytes": pl.Int64(),
+    **{f"{flag}_count": pl.Int32() for flag in TCP_FLAGS},
+}
+"""What one side of a flow sent in one bin of time, and only when asked for. Here `src` is the sender.
+
+A batch holds whole bins, and `part` numbers them within it: a `bin` may come twice, as when the clock is set back.
+"""
+
+Table: TypeAlias = Literal["flows", "dns", "alerts", "claims", "packets", "bins", "features"]
+"""No reader gives `features`. It follows from `flows` or `bins`, with the columns of a model or a feature set."""
 
 TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS, "alerts": ALERTS, "claims": CLAIMS}
 """Those that every run reads."""
@@ -147,6 +164,7 @@ CLOCKS: Mapping[Table, str] = {
     "alerts": "time",
     "claims": "time",
     "packets": "time",
+    "bins": "end",
     "features": "end",
 }
 """The column by which each table is roughly in order."""

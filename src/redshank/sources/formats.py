@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 
+from redshank.packets.capture import capture_format
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import NOT_NEEDED, Account
 from redshank.schema.tables import Batch
@@ -42,6 +43,10 @@ def recognise(source: Input) -> Format | None:
             source.account.format = name
             return candidate
     return None
+
+
+def is_capture(source: Input) -> bool:
+    return bool(capture_format(source.head))
 
 
 def _why_unknown(source: Input) -> str:

@@ -13,6 +13,7 @@ from redshank.schema.protocols import SECOND
 from redshank.schema.span import Span
 from redshank.schema.tables import Batch
 from redshank.sources.ahead import ahead
+from redshank.sources.bins import BinMeter
 from redshank.sources.inputs import Input
 from redshank.sources.interleave import interleave
 from redshank.sources.netflow.reader import Datagrams, captured_datagrams, noting_exports, read_exports
@@ -70,20 +71,27 @@ def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
         return read_exports([(_first_time(each), each.account, _datagrams(each, reading)) for each in inputs], reading)
     settings = reading.settings.meter
     packets = decode(read_frames(inputs, reading.span), [source.account for source in inputs], settings)
-    meter, decoded = Meter(settings, reading.ledger, reading.details), ahead(noting_exports(packets, reading.ledger))
-    return _with_packets(meter, decoded) if reading.packets else meter.run(decoded)
+    meters = [] if reading.bins_only else [Meter(settings, reading.ledger, reading.details)]
+    if reading.bins:
+        meters.append(BinMeter(settings.max_flows, reading.ledger))
+    decoded = ahead(noting_exports(packets, reading.ledger))
+    return _metered(meters, decoded, reading.packets) if reading.packets or meters[1:] else meters[0].run(decoded)
 
 
-def _with_packets(meter: Meter, batches: Iterator[Packets]) -> Iterator[Batch]:
+def _metered(meters: Sequence[Meter], batches: Iterator[Packets], with_packets: bool) -> Iterator[Batch]:
     """Packets are handed on at once: one long flow would otherwise pile them up until the meter next speaks."""
-    from redshank.sources.payloads import PayloadViewer
+    viewer = None
+    if with_packets:
+        from redshank.sources.payloads import PayloadViewer
 
-    viewer = PayloadViewer()
+        viewer = PayloadViewer()
     for batch in batches:
-        if len(rows := viewer.view(batch)):
+        if viewer and len(rows := viewer.view(batch)):
             yield {"packets": rows}
-        yield from meter.add(batch)
-    yield from meter.finish()
+        for meter in meters:
+            yield from meter.add(batch)
+    for meter in meters:
+        yield from meter.finish()
 
 
 def _datagrams(source: Input, reading: Reading) -> Datagrams:

@@ -19,6 +19,8 @@ class Reading:
     span: Span = field(default_factory=Span)
     lines: bool = False  # whether flows keep their `line`; only for one log that has a flow to a line
     packets: bool = False  # whether captures also give the `packets` table
+    bins: bool = False  # whether they give the `bins` table
+    bins_only: bool = False  # and no other
 
 
 @dataclass(frozen=True)
