@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -15,18 +15,21 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE, conformal_threshold, default_rate
 from redshank.learn.cleaning import clean, rescaled
 from redshank.learn.encoding import Encoder
+from redshank.learn.history import History, Windows, has_senders
 from redshank.learn.model import Model, as_frame
+from redshank.learn.presets import Presets
 from redshank.learn.registry import name_of
 from redshank.learn.scorers.combining import Classified
 from redshank.learn.scorers.scorer import Matrix, Scorer
 from redshank.learn.selection import SELECTORS
 from redshank.learn.settings import Seed, Share, checked_settings
-from redshank.schema.dataset import benign_candidates, is_label_name
+from redshank.schema.dataset import SENDER, benign_candidates, is_label_name
 from redshank.schema.errors import DataError
 from redshank.schema.wording import listed
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _ENOUGH_ALARMS = 0.3, 30_000, 30
 _FEWEST_THREADED_ROWS = 5_000
+_MOST_BACKWARD = 0.45  # logs are written as flows end, so some steps go back; in a shuffled table, half do
 
 
 class Training(NamedTuple):
@@ -37,9 +40,15 @@ class Training(NamedTuple):
     classes: int
     random: np.random.Generator
     notes: list[str]  # a detector adds a line for any sampling or approximation
+    windows: Windows | None = None  # each row with its host's earlier ones, for a detector with the setting `history`
 
     def only(self, chosen: np.ndarray) -> "Training":
-        return self._replace(rows=self.rows[chosen], codes=self.codes[chosen])
+        windows = self.windows and self.windows.only(chosen)
+        return self._replace(rows=self.rows[chosen], codes=self.codes[chosen], windows=windows)
+
+    def inputs(self) -> Matrix:
+        """What the scorer takes."""
+        return self.windows.matrix() if self.windows else self.rows
 
     @property
     def threads(self) -> int:
@@ -56,6 +65,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
     After `fit`, `model_` scores, explains and saves.
     """
+
+    presets: ClassVar[Presets] = {}
 
     false_alarm_rate: Share | None = None
     normal: object = None  # the benign class, where it has none of the usual names
@@ -74,9 +85,12 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         settings = checked_settings(self)
         frame, notes = self._frame(X, reset=True), list[str]()
         classes, codes = self._classes(y, frame, notes)
-        frame = self._selected(_without_labels(frame), codes, notes)
+        senders = frame[SENDER] if "history" in settings and has_senders(frame) else None
+        frame = self._selected(_without_labels(frame if senders is None else frame.drop(SENDER)), codes, notes)
         encoder = self._encoder(frame, frame.filter(pl.Series(codes == 0)))
         training = Training(encoder(frame), codes, len(classes), np.random.default_rng(self.random_state), notes)
+        if senders is not None and settings["history"]:
+            training = _in_sequence(training, senders, settings["history"])
         self._about: dict[str, Any] = {
             "detector": name_of(type(self)),
             "settings": settings,
@@ -86,7 +100,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         }
         scorer, threshold = self._calibrated(training)
         self._ordered_classes = classes
-        self.model_ = Model(encoder, scorer, tuple(map(str, classes)), threshold, self._about | {"notes": notes})
+        about, earlier = self._about | {"notes": notes}, settings["history"] if training.windows else 0
+        self.model_ = Model(encoder, scorer, tuple(map(str, classes)), threshold, about, history=earlier)
         return self
 
     def _encoder(self, frame: pl.DataFrame, benign: pl.DataFrame) -> Encoder:
@@ -233,7 +248,16 @@ def _split(training: Training, rate: float) -> tuple[Training, Matrix]:
     held = benign[: int(min(_HELD_OUT_SHARE * len(benign), max(_MOST_HELD_OUT, _ENOUGH_ALARMS / rate)))]
     kept = np.ones(len(training.codes), bool)
     kept[held] = False
-    return training.only(kept), training.rows[held if len(held) else benign]
+    return training.only(kept), training.only(held if len(held) else benign).inputs()
+
+
+def _in_sequence(training: Training, senders: pl.DataFrame, earlier: int) -> Training:
+    windows = History(earlier).windows(senders, training.rows)
+    if windows.backward_share() > _MOST_BACKWARD:
+        training.notes.append("the rows are not in order of time, so each is read alone; sort them to read sequences")
+        return training
+    training.notes.append(f"each flow is read after up to {earlier} earlier ones of its host")
+    return training._replace(windows=windows)
 
 
 def _without_labels(frame: pl.DataFrame) -> pl.DataFrame:

@@ -46,7 +46,7 @@ def _effects(model: Model, rows: pl.DataFrame) -> np.ndarray:
 
     def scores(matrix: np.ndarray) -> np.ndarray:
         flat = np.ascontiguousarray(matrix.reshape(-1, matrix.shape[-1]))
-        return model.scorer(flat)[:, 0].astype(np.float64).reshape(matrix.shape[:-1])
+        return model.lone_outputs(flat)[:, 0].astype(np.float64).reshape(matrix.shape[:-1])
 
     fall = scores(seen) - scores(np.where(is_own, usual, seen))
     rise = scores(np.where(is_own, seen, usual)) - scores(usual)

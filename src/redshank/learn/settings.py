@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeAlias, get_type_hints
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
+from redshank.learn.registry import require_torch
 from redshank.schema.errors import UsageError
 
 Count: TypeAlias = Annotated[int, Field(ge=1, lt=1 << 31)]
@@ -15,14 +16,18 @@ Units: TypeAlias = Annotated[int, Field(ge=1, le=2048)]
 KernelGamma: TypeAlias = Annotated[float, Field(gt=0, le=1e6)]
 Patience: TypeAlias = Annotated[int, Field(ge=0)]
 Layers: TypeAlias = Annotated[int, Field(ge=1, le=16)]
+DenseLayers: TypeAlias = Annotated[int, Field(ge=0, le=16)]
 Seed: TypeAlias = Annotated[int, Field(ge=0)]
 Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Share: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
 
 
 def checked_settings(learner: Any) -> dict[str, Any]:
-    """The settings, each as the type that it is declared with."""
-    return {name: _checked(type(learner), name, value) for name, value in learner.get_params(deep=False).items()}
+    """The settings, each as the type that it is declared with. The preset fills in those that are None."""
+    given = {name: _checked(type(learner), name, value) for name, value in learner.get_params(deep=False).items()}
+    if (preset := given.get("preset", "none")) != "none":
+        require_torch(f"the preset {preset}")
+    return given | {name: value for name, value in learner.presets.get(preset, {}).items() if given[name] is None}
 
 
 def accepts(learner: Any, name: str, value: object) -> bool:
