@@ -41,7 +41,7 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
 
 def _spending_line(spending: Spending) -> str:
     rate = spending.incidents * _WEEK / spending.seconds
-    reached = f", or {rate:,.1f} a week" if spending.incidents else ""
+    reached = f", or {rate:,.1f} a week" if spending.incidents and spending.seconds >= _WEEK / 14 else ""
     return (
         f"Incidents from anomalies alone: {spending.incidents:,} in {duration(spending.seconds)}{reached}; "
         f"the budget of false ones is {spending.per_week:g} a week"
