@@ -32,7 +32,9 @@ def read_for_learning(
     wanted: TrafficRows,
 ) -> Dataset:
     with session(inputs, outputs, wanted.labels, config=config, home_net=home_net) as run, showing_progress(run.ledger):
-        dataset = regroup(load_dataset(run, label, normal, like, unlabelled, wanted), classes)
+        dataset = load_dataset(run, label, normal, like, unlabelled, wanted)
+        has_two_outputs = wanted.preset == "pisa-binary" and classes == "names" and dataset.labels is not None
+        dataset = regroup(dataset, "binary" if has_two_outputs else classes)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)  # nothing is written yet, and a fit cannot be cut short
     print(*dataset_lines(dataset), sep="\n", file=sys.stderr)

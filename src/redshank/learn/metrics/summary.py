@@ -43,6 +43,7 @@ def summarise(detector: str, trials: Sequence[Trial], yardstick: Yardstick, base
         "pr_auc": mean_of(ranking.pr_auc() for ranking in rankings),
         "mean_detection_rate": mean_of(found.alarm_rate for found in attacks),
         "class_accuracy": proportion(int((truth == named).sum()), len(truth)),
+        "macro_recall": mean_of(found.recall for found in classes.values()),
         "cost": yardstick.costs.mean(truth, named),
     }
     return Result(

@@ -19,6 +19,7 @@ METRICS = {
     "roc_auc": "ROC AUC",
     "pr_auc": "PR AUC",
     "class_accuracy": "Class accuracy",
+    "macro_recall": "Macro recall",
     "cost": "Mean cost",
 }
 _PLAIN_NUMBERS = {"f1", "roc_auc", "pr_auc", "cost"}
