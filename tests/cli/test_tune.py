@@ -35,14 +35,16 @@ def test_the_printed_command_trains_the_model_that_tune_wrote(cli, table, tmp_pa
 
 
 def test_ctrl_c_keeps_the_finished_trials(table, tmp_path):
-    options = "--label kind --detector mlp --search epochs=1,1000000 --format json --model best.model"
+    options = "--label kind --detector mlp --search units=200..900 --trials 500 --format json --model best.model"
     command = [sys.executable, "-m", "redshank", "tune", table, *options.split()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
         next(line for line in process.stderr if line.startswith("Trial 2"))
         process.stderr.readline()
         process.send_signal(signal.SIGINT)
         document = json.loads(process.stdout.read(), parse_constant=pytest.fail)
-    assert (process.returncode, document["ending"], len(document["trials"])) == (130, "interrupted", 2)
+    assert (process.returncode, document["ending"]) == (130, "interrupted")
+    assert {trial["number"] for trial in document["trials"]} >= {1, 2}
+    assert not any(trial["failure"] for trial in document["trials"])
     assert not (tmp_path / "best.model").exists()
 
 

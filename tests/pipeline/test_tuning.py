@@ -46,6 +46,12 @@ def test_scores_that_are_not_numbers_fail_a_trial(experiment, monkeypatch):
         tune(experiment, Search("decision-tree", trials=2))
 
 
+def test_held_out_rows_without_attacks_are_refused():
+    benign = within(Labelled.of(three_attacks(sizes=(100, 0, 0, 0))), "hold-out")
+    with pytest.raises(RedshankError, match="must include attacks"):
+        tune(benign, Search("knn"))
+
+
 def test_no_trial_starts_after_the_timeout(experiment, monkeypatch):
     monkeypatch.setattr(tuning, "monotonic", count(step=10).__next__)
     found = tune(experiment, Search("decision-tree", timeout=25))

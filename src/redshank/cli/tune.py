@@ -38,7 +38,7 @@ _OUTER_COMMA = re.compile(r",(?![^\[]*\])")
     "searched",
     metavar="KEY=VALUES",
     multiple=True,
-    help="What to try: units=16,32,64 or units=16..256 or 'filters=[64],[64,128]'.  [default: around each default]",
+    help="What to try: a list, as in units=16,32,64, or a range, as in units=16..256. Else all, near their defaults.",
 )
 @click.option("--metric", type=click.Choice(GOALS), default=GOALS[0], show_default=True, help="What to rank trials by.")
 @click.option("--trials", type=click.IntRange(1), metavar="N", default=20, show_default=True, help="The most to run.")
@@ -131,6 +131,9 @@ def _train_command(inputs: tuple[str, ...], settings: Mapping[str, object], mode
 
     paths = [f"./{path}" if path.startswith("-") and path != "-" else path for path in inputs]
     chosen = [word for assignment in assignments(settings) for word in ("--set", assignment)]
+    given = click.get_current_context().params
+    if "preset" in settings.keys() - given["settings"].keys() and not given["features"]:
+        chosen += ["--features", "core"]  # as were searched; left alone, the preset would choose its own
     return shlex.join(["redshank", "train", *paths, *_shared_options(), *chosen, "-o", str(model or "tuned.model")])
 
 

@@ -14,7 +14,7 @@ from redshank.schema.wording import suggestion
 # These say how much work to do, or where, and so are searched only when asked for.
 _NOT_BY_DEFAULT = {"preset", "device", "epochs", "patience", "steps", "max_rows"}
 _FACTORS = (0.25, 0.5, 1, 2, 4)
-_WITHOUT_DEFAULT = {int: (4, 8, 16, 32), float: (0.001, 0.01, 0.1, 1.0), bool: (False, True)}
+_WITHOUT_DEFAULT = {int: (4, 8, 16, 32), float: (0.001, 0.01, 0.1, 1.0)}
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,9 @@ def _typed(values: list[object], default: object) -> list[object]:
 
 def _around(default: object, hint: object, may_be_one: bool) -> Iterator[object]:
     kinds = (hint, *get_args(hint))
-    yield from (word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind))
-    if isinstance(default, bool):
+    if isinstance(default, str):
+        yield from (word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind))
+    elif isinstance(default, bool):
         yield not default
     elif isinstance(default, int):
         yield from (round(default * factor) for factor in _FACTORS)

@@ -83,17 +83,13 @@ class Job:
             cause = str(error) if isinstance(error, RedshankError) else f"{type(error).__name__}: {error}"
             return TrialResult(self.number, self.settings, failure=cause)
         metrics = _with_goals(result, experiment.table.classes[0], search.budget)
-        if metrics[search.metric].value is None:
-            return TrialResult(self.number, self.settings, failure=f"{search.metric} is undefined on the held-out rows")
         return TrialResult(self.number, self.settings, metrics, result.train_seconds, result.score_seconds)
 
 
 def tune(experiment: Experiment, search: Search, stop: Event | None = None) -> Tuning:
     """To end early and keep the finished trials, set `stop`. Raising `Stopped` as well does not wait for a fit."""
     table, (space, defaults) = experiment.table, search.start()
-    require_rows(experiment)
-    if len(table.classes) < 2:
-        raise RedshankError(f"{table.dataset.name}: it has no attacks to measure a trial by")
+    _require_both_kinds(experiment)
     sizes = split_sizes(table.dataset.features, experiment.splits)
     warnings = data_warnings(experiment, sizes, np.random.default_rng(search.seed))
     sampler = sampler_for(space, defaults, search.trials, search.seed)
@@ -103,7 +99,7 @@ def tune(experiment: Experiment, search: Search, stop: Event | None = None) -> T
     trials.sort(key=search.merit, reverse=True)  # stable, so the defaults win a tie
     if trials[0].failure:
         raise RedshankError(f"every trial failed; with the defaults, {trials[0].failure}")
-    changed = {name: value for name, value in trials[0].settings.items() if value != defaults[name]}
+    chosen = {} if trials[0].number == 1 else trials[0].settings  # all of them, since a preset moves the defaults
     return Tuning(
         data=table.dataset.name,
         detector=search.detector,
@@ -115,9 +111,17 @@ def tune(experiment: Experiment, search: Search, stop: Event | None = None) -> T
         ending=ending,
         splits=sizes,
         trials=trials,
-        best={**search.settings, **changed},
+        best={**search.settings, **chosen},
         warnings=warnings,
     )
+
+
+def _require_both_kinds(experiment: Experiment) -> None:
+    require_rows(experiment)
+    held_out = (experiment.table.codes[split.test] for split in experiment.splits)
+    if not any(codes.any() and not codes.all() for codes in held_out):
+        cause = f"to rank trials, the held-out rows ({experiment.protocol}) must include attacks and benign rows"
+        raise RedshankError(f"{experiment.table.dataset.name}: {cause}")
 
 
 def _run(
@@ -147,9 +151,9 @@ def _jobs(search: Search, sampler: Grid | Parzen, defaults: Settings) -> Iterato
 
 def _with_goals(result: Result, normal: str, budget: float) -> dict[str, Estimate]:
     attacks = sum(found.rows for name, found in result.classes.items() if name != normal)
-    detected = float(np.interp(budget, *np.transpose(result.roc))) if result.roc else None
+    detected = float(np.interp(budget, *np.transpose(result.roc)))
     return {
         **result.metrics,
         "macro_recall": mean_of(found.recall for found in result.classes.values()),
-        "detection_at_budget": Estimate() if detected is None else proportion(detected * attacks, attacks),
+        "detection_at_budget": proportion(detected * attacks, attacks),
     }

@@ -42,6 +42,6 @@ class Tuning:
     ending: Ending
     splits: list[SplitSize]
     trials: list[TrialResult]  # the best first, and those that failed last
-    best: Mapping[str, object]  # the fixed settings, and those in which the best trial differs from the defaults
+    best: Mapping[str, object]  # the fixed settings, and those of the best trial unless it has the defaults
     warnings: list[str]
     command: str = ""  # trains the best on all rows

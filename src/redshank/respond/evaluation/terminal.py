@@ -40,7 +40,7 @@ def print_tuning(found: Tuning, stream: TextIO) -> None:
     print(printable(found.command), file=stream)  # never wrapped, so that it can be pasted
 
 
-def _print(stream: TextIO, heading: list[str], shown: Iterable[Table], ending: list[str]) -> None:
+def _print(stream: TextIO, heading: list[str], shown: Iterable[Table], ending: Iterable[str]) -> None:
     console = Console(file=stream, highlight=False, width=None if stream.isatty() else _UNLIMITED)
     with console.capture() as capture:
         console.print(_lines(heading))
