@@ -218,10 +218,13 @@ class OneClass(OutlierMixin, Learner):  # type: ignore[misc]
         # The held-out rows are not cleaned: that would also remove the rare benign rows that cause false alarms.
         fitted, held = _split(benign, self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE)
         scorer = self.fit_scorer(clean(fitted) if self.clean else fitted)
+        return scorer, self._calibrate(scorer, held, training)
+
+    def _calibrate(self, scorer: Scorer, held: Matrix, training: Training) -> float:
         scores = np.sort(scorer(held)[:, 0])[: len(held) - int(self.hidden_attacks * len(held))]
         threshold = self._threshold(scores, self.false_alarm_rate or default_rate(len(scores)), training)
         self.offset_ = -threshold
-        return scorer, threshold
+        return threshold
 
     def score_samples(self, X: Any) -> np.ndarray:  # noqa: N803
         """Lower is more suspicious, by scikit-learn's convention."""

@@ -48,6 +48,15 @@ _ENTRIES = (
     Entry("rnn", "neural", "Rnn", "A recurrent network over each host's flows, or over the parts of a row"),
     Entry("lstm", "neural", "Lstm", "A recurrent network of long short-term memory units"),
     Entry("gru", "neural", "Gru", "A recurrent network of gated units"),
+    Entry("autoencoder", "neural", "Autoencoder", "Badly rebuilt from a narrow code of the benign rows"),
+    Entry("sparse-autoencoder", "neural", "SparseAutoencoder", "An autoencoder whose code has few active units"),
+    Entry("denoising-autoencoder", "neural", "DenoisingAutoencoder", "An autoencoder that learns to remove noise"),
+    Entry("kitnet", "neural", "KitNet", "Small autoencoders on correlated inputs, and one on their errors"),
+    Entry("gan", "neural", "Gan", "Doubted by a discriminator, and unlike all that a generator makes"),
+    Entry("dbn", "neural", "DeepBeliefNetwork", "Stacked restricted Boltzmann machines, fine-tuned on the labels"),
+    Entry("dbm", "neural", "DeepBoltzmannMachine", "An undirected deep network with mean-field inference"),
+    Entry("ae-rnn", "neural", "AutoencoderRnn", "An autoencoder of benign rows, joined with a recurrent classifier"),
+    Entry("dqn", "neural", "DeepQNetwork", "Q-learning from rewards that price misses and false alarms"),
 )
 # fmt: on
 DETECTORS = {entry.name: entry for entry in _ENTRIES}

@@ -1,0 +1,134 @@
+"""KitNET, after Mirsky et al.'s Kitsune: small autoencoders on correlated inputs, and one on their errors."""
+
+import copy
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
+from scipy.spatial.distance import squareform
+from sklearn.utils.validation import check_consistent_length, column_or_1d
+from torch import Tensor, nn
+
+from redshank.learn.cleaning import clean
+from redshank.learn.contract import OneClass, Training
+from redshank.learn.matching import match_columns
+from redshank.learn.neural.detector import NeuralDetector
+from redshank.learn.neural.export import export
+from redshank.learn.neural.loop import train
+from redshank.learn.scorers.scorer import Matrix, Scorer
+from redshank.learn.settings import Share, Units, checked_settings
+from redshank.schema.dataset import benign_candidates
+
+_TINY = 1e-6
+_HELD_OUT_SHARE, _FEWEST_REMEMBERED = 0.3, 5_000
+
+
+def correlated_groups(rows: Matrix, most: int) -> list[list[int]]:
+    """Cut the dendrogram of correlation distances until no branch has more than `most` inputs."""
+    centred = rows - rows.mean(axis=0, dtype=np.float64)
+    norms = np.linalg.norm(centred, axis=0)
+    varying, constant = np.flatnonzero(norms > _TINY), np.flatnonzero(norms <= _TINY)
+    groups = [constant[first : first + most].tolist() for first in range(0, len(constant), most)]
+    if len(varying) < 2:
+        return groups + [[index] for index in varying.tolist()]
+    units = centred[:, varying] / norms[varying]
+    distances = squareform(np.maximum(1 - np.abs(units.T @ units), 0), checks=False)
+    branches: list[ClusterNode] = [to_tree(linkage(distances, "complete"))]
+    while branches:
+        branch = branches.pop()
+        if branch.count > most:
+            branches += [branch.left, branch.right]
+        else:
+            groups.append(varying[branch.pre_order()].tolist())
+    return groups
+
+
+class Autoencoders(nn.Module):
+    """One for each group, with tied weights and a tanh code. Padded to one size, they all run in one product."""
+
+    def __init__(self, groups: list[list[int]], code_share: float) -> None:
+        super().__init__()
+        sizes = torch.tensor([len(group) for group in groups])[:, None, None]
+        codes, width = (sizes * code_share).ceil(), max(map(len, groups))
+        self.members = nn.Buffer(torch.tensor([group + [0] * (width - len(group)) for group in groups]))
+        self.shares = nn.Buffer((torch.arange(width)[:, None] < sizes) / sizes)
+        self.wired = nn.Buffer(((self.shares > 0) & (torch.arange(math.ceil(codes.max())) < codes)).float())
+        self.weights = nn.Parameter((2 * torch.rand_like(self.wired) - 1) / sizes.sqrt())
+        self.code_bias = nn.Parameter(torch.zeros(len(groups), self.wired.shape[2], 1))
+        self.bias = nn.Parameter(torch.zeros_like(self.shares))
+
+    def forward(self, columns: Tensor) -> Tensor:
+        """From (inputs, rows) to each group's root mean squared error, (groups, rows)."""
+        given, weights = columns[self.members], self.weights * self.wired
+        rebuilt = weights @ torch.tanh(weights.transpose(1, 2) @ given + self.code_bias) + self.bias
+        return (((rebuilt - given).square() * self.shares).sum(dim=1) + _TINY).sqrt()
+
+
+class Kit(nn.Module):
+    def __init__(self, groups: list[list[int]], code_share: float) -> None:
+        super().__init__()
+        self.ensemble = Autoencoders(groups, code_share)
+        self.output = Autoencoders([list(range(len(groups)))], code_share)
+
+    def loss(self, rows: Tensor) -> Tensor:
+        """Each autoencoder minimises its own error alone."""
+        errors = self.ensemble(rows.T)
+        loss: Tensor = errors.mean() + self.output(errors.detach()).mean()
+        return loss
+
+    def forward(self, rows: Tensor) -> Tensor:
+        score: Tensor = self.output(self.ensemble(rows.T)).T.log()
+        return score
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class KitNet(NeuralDetector, OneClass):
+    """The one detector that can go on learning, with `partial_fit`."""
+
+    group_size: Units = 10
+    code_share: Share = 0.75  # of each autoencoder's inputs
+
+    def fit_network(self, training: Training) -> Kit:
+        self.network_ = Kit(correlated_groups(training.rows, self.group_size), self.code_share)
+        train(self.network_, self.network_.loss, [training.rows], self, training)
+        return self.network_
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
+        """The first call is `fit`, and fixes the encoding and the groups. Each later one makes one pass over its rows.
+
+        Some are held out instead, and push out the oldest of the rows that the threshold is set on.
+        """
+        if not hasattr(self, "model_"):
+            return self.fit(X, y)
+        settings, rows = checked_settings(self), self._benign_rows(X, y)
+        learned = sum(self._about["rows"].values()) + len(rows)
+        random = np.random.default_rng(None if self.random_state is None else [self.random_state, learned])
+        batch = Training(rows, np.zeros(len(rows), np.int64), 1, random, [])
+        aside = random.random(len(rows)) < _HELD_OUT_SHARE
+        fresh, network = batch.only(~aside), copy.deepcopy(self.network_)  # a pass that diverges changes nothing
+        if len(fresh.rows):
+            fresh = clean(fresh) if self.clean else fresh
+            train(network, network.loss, [fresh.rows], replace(self, epochs=1, patience=0), fresh)
+        held = np.vstack([self._held, rows[aside]])[-max(len(self._held), _FEWEST_REMEMBERED) :]
+        scorer, benign = export(network, held), self.model_.classes[0]
+        threshold, counts = self._calibrate(scorer, held, batch), self._about["rows"]
+        self._about |= {"settings": settings, "rows": counts | {benign: counts[benign] + len(rows)}}
+        self.network_, about = network, self._about | {"notes": ["it went on learning online", *batch.notes]}
+        self.model_ = replace(self.model_, scorer=scorer, threshold=threshold, about=about)
+        return self
+
+    def _benign_rows(self, table: Any, labels: Any) -> Matrix:
+        encoder = self.model_.encoder
+        rows = encoder(match_columns(self._frame(table, reset=False), encoder))
+        if labels is None:
+            return rows
+        names = column_or_1d(labels).astype(str)
+        check_consistent_length(rows, names)
+        return rows[np.isin(names, [self.model_.classes[0], *benign_candidates(set(names))])]
+
+    def _calibrate(self, scorer: Scorer, held: Matrix, training: Training) -> float:
+        self._held = held
+        return super()._calibrate(scorer, held, training)
