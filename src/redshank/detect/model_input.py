@@ -10,6 +10,7 @@ from redshank.features.kdd.connection import NEVER_SHOWN
 from redshank.features.kdd.stream import KDD_FEATURES, with_kdd_flows
 from redshank.features.pisa import PISA_FEATURES, with_pisa_features
 from redshank.learn.model import Model
+from redshank.schema.dataset import SENDER
 from redshank.schema.errors import RedshankError
 from redshank.schema.ledger import Ledger
 from redshank.schema.protocols import ARP
@@ -31,6 +32,7 @@ class FlowScorer:
                 f"the model was trained on columns that traffic cannot supply: {listed(foreign, most=8)}"
             )
         self.needs_details = not (self.needs_bins or set(self._columns) <= set(FLOW_FEATURES))
+        self._score_rows = model.stream()
         self._empty = list(self._columns)
         self._flows = self._alarms = self._excused = 0
         try:
@@ -52,7 +54,7 @@ class FlowScorer:
     def _score(self, flows: pl.DataFrame) -> pl.DataFrame:
         flows = flows.filter(pl.col("proto").ne_missing(ARP))
         rows = (flows if self.needs_bins else flows.with_columns(flow_features(flows)))[self._columns]
-        scores = self._model.score(rows)
+        scores = self._score_rows(rows.hstack(flows[SENDER]))
         self._empty = [name for name in self._empty if rows[name].null_count() == len(rows)]
         self._flows += len(rows)
         self._alarms += int(scores["alarm"].sum())

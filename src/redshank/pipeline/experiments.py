@@ -77,15 +77,22 @@ def across(train: Dataset, test: Dataset, grouping: Classes = "names") -> Experi
     normal = next((name for name in labels.unique() if name.lower() == normal.lower()), normal)
     features = pl.concat([train.features, _like(train, test)])
     name = f"{train.name}, then {test.name}"
+    times, hosts = _joined(train.times, test.times), _joined(train.hosts, test.hosts)
     table = Labelled.of(
-        replace(train, name=name, features=features, labels=labels, normal=normal, times=None), grouping
+        replace(train, name=name, features=features, labels=labels, normal=normal, times=times, hosts=hosts), grouping
     )
     return Experiment(table, "hold-out", [Split.testing("hold-out", np.arange(len(features)) >= size)])
 
 
 def subset(dataset: Dataset, rows: np.ndarray) -> Dataset:
-    labels = None if dataset.labels is None else dataset.labels[rows]
-    return replace(dataset, features=dataset.features[rows], labels=labels, times=None)
+    labels, times, hosts = (
+        each if each is None else each[rows] for each in (dataset.labels, dataset.times, dataset.hosts)
+    )
+    return replace(dataset, features=dataset.features[rows], labels=labels, times=times, hosts=hosts)
+
+
+def _joined(first: pl.Series | None, second: pl.Series | None) -> pl.Series | None:
+    return None if first is None or second is None or first.dtype != second.dtype else pl.concat([first, second])
 
 
 def _like(train: Dataset, test: Dataset) -> pl.DataFrame:

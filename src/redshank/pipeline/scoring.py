@@ -15,6 +15,7 @@ from redshank.pipeline.datasets import flows_of
 from redshank.pipeline.run import Run
 from redshank.pipeline.sorting import has_a_flow_to_a_line, is_traffic
 from redshank.respond.flow_files import publish, table_writer
+from redshank.schema.dataset import HOST, SENDER, TIME
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import Account
 from redshank.schema.tables import BINS, ENDPOINTS, empty
@@ -22,7 +23,8 @@ from redshank.schema.wording import listed
 from redshank.sources.ahead import ahead
 from redshank.sources.formats import is_capture, refuse_if_unread
 from redshank.sources.inputs import Input
-from redshank.sources.tables.dataset import open_tables
+from redshank.sources.tables.dataset import open_tables, read_times
+from redshank.sources.tables.plan import plan_columns
 from redshank.sources.tables.table import LINE, Table
 
 SCORES = pl.Schema({"score": pl.Float64, "alarm": pl.Boolean, "predicted": pl.String})
@@ -77,12 +79,28 @@ def _table_rows(model: Model, table: Table) -> Iterator[pl.DataFrame]:
     if len(own) < len(found):
         raise _other_columns(table.account, [name for name in found if name not in own])
     numbers, texts = ([own[each.name] for each in part] for part in (model.encoder.numbers, model.encoder.categories))
-    blocks = table.blocks(set(numbers), set(texts) - set(numbers))
-    named = (pl.DataFrame({name: rows[column] for name, column in (own | {LINE: LINE}).items()}) for rows in blocks)
+    senders = _sender_columns(table) if model.history else {}
+    blocks = table.blocks(set(numbers), {*texts, *senders.values()} - set(numbers))
+    own |= senders | {LINE: LINE}
+    named = (pl.DataFrame({name: rows[column] for name, column in own.items()}) for rows in blocks)
+    if senders:
+        named = (_with_times(rows, table) for rows in named)
     keywords = [
         each for each in model.encoder.categories if table.published and each.name in table.published.categories
     ]
     return (rows.with_columns(_as_trained(rows[each.name], each.values) for each in keywords) for rows in named)
+
+
+def _sender_columns(table: Table) -> dict[str, str]:
+    plan = plan_columns(table, None)
+    if not (plan.host and plan.time):
+        raise FileError(table.account.name, "the model reads each host's flows, and needs a source address and a time")
+    return {HOST: plan.host, TIME: plan.time}
+
+
+def _with_times(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
+    times = read_times(rows[TIME].cast(pl.String), table)
+    return rows.with_columns(**{TIME: pl.lit(None, pl.Datetime("us", "UTC")) if times is None else times})
 
 
 def _as_trained(words: pl.Series, known: Sequence[str]) -> pl.Series:
@@ -98,18 +116,22 @@ def _score_flows(model: Model, run: Run) -> Iterator[pl.DataFrame]:
         for source in run.inputs:
             yield from _lined_up(model, _log_rows(run, source), source.account)
     else:
-        yield from (model.score(flow_features(flows)) for flows in ahead(flows_of(run.read(run.inputs))))
+        score = model.stream()
+        yield from (
+            score(flow_features(flows).hstack(flows[SENDER])) for flows in ahead(flows_of(run.read(run.inputs)))
+        )
 
 
 def _log_rows(run: Run, source: Input) -> Iterator[pl.DataFrame]:
     for flows in flows_of(run.read([source], lines=True)):
-        yield flow_features(flows).with_columns(flows["line"].alias(LINE))
+        yield flow_features(flows).with_columns(*flows[SENDER], flows["line"].alias(LINE))
 
 
 def _score_kdd_flows(model: Model, run: Run) -> Iterator[pl.DataFrame]:
     run.ledger.note("the rows are those of `redshank flows --features kdd`: the flows in order of their start")
     batches = with_kdd_flows(run.read(run.inputs, details=True), run.settings.windows.max_state_rows, run.ledger)
-    return (model.score(batch["features"]) for batch in ahead(batches) if "features" in batch)
+    score = model.stream()
+    return (score(batch["features"]) for batch in ahead(batches) if "features" in batch)
 
 
 def _score_bins(model: Model, run: Run) -> Iterator[pl.DataFrame]:
@@ -126,11 +148,12 @@ def _lined_up(model: Model, blocks: Iterable[pl.DataFrame], account: Account) ->
     """The scores of the rows, with nulls in the place of each line that the reader has skipped."""
     gaps = account.gaps = deque()
     waiting = pl.Series(LINE, [], pl.Int64)  # the reader is ahead, so some gaps belong to later blocks
+    score = model.stream()
     for rows in ahead(blocks):
         waiting = pl.concat([waiting, _drained(gaps)])
         if len(rows):
             is_due = waiting < rows[LINE][-1]
-            scores = model.score(rows).with_columns(rows[LINE])
+            scores = score(rows).with_columns(rows[LINE])
             yield pl.concat([scores, waiting.filter(is_due).to_frame()], how="diagonal").sort(LINE).drop(LINE)
             waiting = waiting.filter(~is_due)
     yield pl.DataFrame(schema=SCORES).clear(len(waiting) + len(_drained(gaps)))

@@ -46,8 +46,9 @@ def train_model(
     classes = {} if dataset.labels is None else commonest_first(dataset.labels)
     _require_classes(dataset, classes, detector, needs_attacks=detector != "auto" and isinstance(learner, Classifier))
     learner.set_params(normal=dataset.normal)
+    rows = dataset.with_senders() if "history" in learner.get_params() else dataset.features
     try:
-        model = learner.fit(dataset.features, None if dataset.labels is None else _as_array(dataset.labels)).model_
+        model = learner.fit(rows, None if dataset.labels is None else _as_array(dataset.labels)).model_
     except DataError as error:
         raise DataError(f"{dataset.name}: {error}") from None
     data = {

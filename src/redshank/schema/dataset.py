@@ -33,8 +33,15 @@ class Dataset:
     features: pl.DataFrame  # numbers as floats, with NaN, infinity or null as they come; categories as text
     labels: pl.Series | None = None  # class names; without them the rows count as mostly benign
     normal: str | None = None  # the benign class, whenever there are labels
-    times: pl.Series | None = None  # for time-ordered protocols only
+    times: pl.Series | None = None  # for time-ordered protocols, and with `hosts` for sequences
     left_out: Mapping[str, str] = field(default_factory=dict)  # the other columns, and why each is no feature
+    hosts: pl.Series | None = None  # who sent each row
+
+    def with_senders(self) -> pl.DataFrame:
+        """The features and, where both are known, the `SENDER` columns."""
+        if self.hosts is None or self.times is None:
+            return self.features
+        return self.features.with_columns(self.hosts.alias(HOST), self.times.alias(TIME))
 
 
 def benign_candidates(classes: Iterable[object]) -> list[object]:

@@ -87,9 +87,10 @@ def dataset_of(tables: Sequence[Table], label: str | None, normal: str | None, l
     if not features:
         raise FileError(origin, f"none of its columns can be a feature: {listed([*map(': '.join, left_out.items())])}")
     clocks = (rows[name].cast(pl.String) for name, reason in left_out.items() if reason == roles.TIME and name in rows)
-    times = next((found for cells in clocks if (found := _times(cells, first)) is not None), None)
+    times = next((found for cells in clocks if (found := read_times(cells, first)) is not None), None)
     name = listed([Path(table.account.name).name for table in tables])
-    return Dataset(name, first.account.format, rows.select(features).rechunk(), labels, normal, times, left_out)
+    hosts = rows[plan.host] if plan.host and plan.time else None
+    return Dataset(name, first.account.format, rows.select(features).rechunk(), labels, normal, times, left_out, hosts)
 
 
 def origin_of(accounts: Sequence[Account], rows: pl.DataFrame) -> str:
@@ -107,8 +108,7 @@ def _read(table: Table, plan: Plan, first: Table, blank_class: str | None) -> pl
     own = {name: table.find(name) for name in (*plan.numbers, *texts)}
     if missing := [name for name, found in own.items() if not found]:
         raise FileError(table.account.name, f"it lacks columns of {first.account.name}: {listed(missing, most=8)}")
-    if plan.time:
-        own[plan.time] = table.find(plan.time)
+    own |= {name: table.find(name) for name in (plan.time, plan.host) if name}
     names = {found: name for name, found in own.items() if found}
     numbers = [found for found, name in names.items() if name in plan.numbers]
     blocks = table.blocks(numbers, [found for found in names if found not in numbers])
@@ -146,7 +146,7 @@ def _left_out_by_content(rows: pl.DataFrame, labels: pl.Series | None, normal: s
     return {column.name: found for column in rows if (found := reason(column))}
 
 
-def _times(cells: pl.Series, table: Table) -> pl.Series | None:
+def read_times(cells: pl.Series, table: Table) -> pl.Series | None:
     """Times only put rows in order, so a column that cannot be read as times is no fault."""
     clock = Clock(Reading(Settings(), Ledger()), Account(""), table.numbers, "day-first", bool(table.published))
     try:

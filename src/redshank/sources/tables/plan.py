@@ -15,6 +15,7 @@ _USUAL_LABELS = ("attack_cat", "attack_type", "attack_name", "label", "labels", 
 class Plan:
     label: str | None
     time: str | None = None
+    host: str | None = None  # the address that sent each row
     numbers: list[str] = field(default_factory=list)
     categories: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)  # their content must tell
@@ -33,6 +34,8 @@ def plan_columns(table: Table, label: str | None) -> Plan:
         else:
             (plan.numbers if published and name in published.spellings else plan.unknown).append(name)
     plan.time = next((name for name, reason in plan.left_out.items() if reason == roles.TIME), None)
+    addresses = (name for name, reason in plan.left_out.items() if reason == roles.ADDRESS)
+    plan.host = next(filter(roles.names_sender, addresses), None)
     return plan
 
 

@@ -18,6 +18,7 @@ _BY_NAME = {
     TIME: r"(.* )?(time ?stamp|date ?time|date|epoch|ts)|((start|end|first|last|event|frame|[sl]) ?)?time"
     r"|start|end|when|(first|last) ?seen|flow (start|end) \w*seconds|(created|updated) at",
 }
+_SENDER_NAME = re.compile(r"(.* )?(src|source|orig|client)(ip|addr| .*)?|s ?(ip|addr)")
 _WEAK_LABEL_NAME = re.compile(r"y|target|outcome|result|verdict|(sub ?)?category")  # only with few values
 _COUNT_NAME = re.compile(r"\b(n|num|count|cnt|per|unique|distinct|same|len|length)\b")
 _CLASS_CELL = (
@@ -33,6 +34,10 @@ def reason_by_name(name: str) -> str | None:
     if _COUNT_NAME.search(words := words_of(name)) and not re.fullmatch(_BY_NAME[ROW_NUMBER], words):
         return None  # a count of addresses is no address
     return next((reason for reason, pattern in _BY_NAME.items() if re.fullmatch(pattern, words)), None)
+
+
+def names_sender(address_name: str) -> bool:
+    return bool(_SENDER_NAME.fullmatch(words := words_of(address_name))) and "mac" not in words
 
 
 def reason_by_content(column: pl.Series) -> str | None:
