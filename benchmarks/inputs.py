@@ -19,6 +19,12 @@ def office(folder: Path) -> Path:
     return _kept(folder / "office.pcap", simulator.office_day)
 
 
+def bins(folder: Path, count: int) -> Path:
+    """So many Pisa bins of 65,000 one-way flows and 200,000 packets, and then the tails of the longest flows."""
+    shape = 32_000 * count, 200_000 * count, 2 * count
+    return _kept(folder / f"bins-{count}.pcap", lambda: simulator.backbone(1, *shape), snaplen=96)
+
+
 def _kept(path: Path, simulate: Callable[[], simulator.Simulation], snaplen: int | None = None) -> Path:
     if not path.exists():
         print(f"Writing {path}", file=sys.stderr)

@@ -1,4 +1,4 @@
-from . import captures, logs, models, netflow, startup
+from . import captures, logs, models, netflow, pisa, startup
 
 SUITES = {
     "startup": startup.comparisons,
@@ -7,4 +7,5 @@ SUITES = {
     "logs": logs.comparisons,
     "netflow": netflow.comparisons,
     "models": models.comparisons,
+    "pisa": pisa.comparisons,
 }

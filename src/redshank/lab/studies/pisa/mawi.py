@@ -52,7 +52,7 @@ def mawi_material(days: Mapping[date, Day]) -> Material:
         warnings += [f"{named}: {count:,} {loss}" for loss, count in run.ledger.losses.items()]
     first = f"the first {_TRAINING_SECONDS} s of the first {counted(min(len(days), _TRAINING_DAYS), 'day')}"
     differences = [
-        f"The talk used {_TALKS_DAYS} days of July 2018. Here: {counted(len(days), 'day')}, {min(days)} to {max(days)}.",
+        f"The talk used {_TALKS_DAYS} days of July 2018. Here: {len(days)}, from {min(days)} to {max(days)}.",
         f"At most {_MOST_ROWS:,} rows of a day are drawn at random for training, and as many for testing.",
         "Flows that MAWILab marks suspicious count as attacks. The talk does not say how it took them.",
     ]
