@@ -20,7 +20,7 @@ class Future(Classifier):
     shape: Literal["round", "flat"] = "round"
     tied: bool = False
     depth: Count | None = None
-    epochs: Count = 5
+    warm_up_epochs: Count = 5
     max_rows: Count = 100
     preset: Literal["none", "large"] = "none"
 

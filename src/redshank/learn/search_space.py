@@ -11,8 +11,8 @@ from redshank.learn.settings import accepts, checked_settings
 from redshank.schema.errors import UsageError
 from redshank.schema.wording import suggestion
 
-# These say how much work to do, or where, and so are searched only when asked for.
-_NOT_BY_DEFAULT = {"preset", "device", "epochs", "patience", "steps", "max_rows"}
+# A setting whose name ends so is a preset or a budget of work, and is searched only when asked for.
+_NOT_BY_DEFAULT = ("preset", "epochs", "patience", "_rows")
 _FACTORS = (0.25, 0.5, 1, 2, 4)
 _WITHOUT_DEFAULT = {int: (4, 8, 16, 32), float: (0.001, 0.01, 0.1, 1.0)}
 
@@ -33,10 +33,10 @@ Space: TypeAlias = Mapping[str, list[object] | Range]
 
 def default_space(learner: Learner, fixed: Collection[str] = ()) -> Space:
     """A few valid values on either side of each setting's own."""
-    left_out = {*_NOT_BY_DEFAULT, *fixed, *(field.name for field in fields(Learner))}
+    left_out = {*fixed, *(field.name for field in fields(Learner))}
     hints, space = get_type_hints(type(learner)), {}
     for name, default in checked_settings(learner).items():
-        if name not in left_out:
+        if name not in left_out and not name.endswith(_NOT_BY_DEFAULT):
             values = dict.fromkeys([*_around(default, hints[name], accepts(learner, name, 1.0)), default])
             space[name] = [value for value in values if accepts(learner, name, value)]
     return {name: values for name, values in space.items() if len(values) > 1}
