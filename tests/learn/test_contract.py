@@ -23,16 +23,19 @@ from tests.support.connections import connections
 
 FRAME, LABELS = connections(1500)
 FRESH, FRESH_LABELS = connections(700, seed=1)
-CLASSIFIERS = [name for name in DETECTORS if is_classifier(make_detector(name))]
-ONE_CLASS = [name for name in DETECTORS if name not in CLASSIFIERS]
+INSTALLED = [name for name, entry in DETECTORS.items() if entry.is_installed]
+CLASSIFIERS = [name for name in INSTALLED if is_classifier(make_detector(name))]
+ONE_CLASS = [name for name in INSTALLED if name not in CLASSIFIERS]
 SMALLER = {"n_estimators": 12, "trees": 8, "prototypes": 64}
+SMALLER_NETWORKS = {"epochs": 3, "learning_rate": 0.02, "steps": 1, "filters": 8, "later_filters": 8}
 
-every_detector = pytest.mark.parametrize("name", DETECTORS)
+every_detector = pytest.mark.parametrize("name", INSTALLED)
 
 
 def small(name, **settings):
     known = make_detector(name).get_params()
-    return make_detector(name, **{key: value for key, value in SMALLER.items() if key in known} | settings)
+    smaller = SMALLER_NETWORKS if DETECTORS[name].family == "neural" else SMALLER
+    return make_detector(name, **{key: value for key, value in smaller.items() if key in known} | settings)
 
 
 assert_alike = functools.partial(assert_frame_equal, rel_tol=1e-4, abs_tol=1e-5)  # BLAS rounds by a row's position
@@ -41,6 +44,11 @@ assert_alike = functools.partial(assert_frame_equal, rel_tol=1e-4, abs_tol=1e-5)
 @functools.cache
 def fitted(name):
     return small(name).fit(FRAME, LABELS)
+
+
+def test_the_networks_are_among_the_detectors_tested():
+    pytest.importorskip("torch", reason="the extra deep is not installed")
+    assert list(DETECTORS) == INSTALLED
 
 
 @every_detector
@@ -102,16 +110,16 @@ def test_a_saved_model_scores_the_same(name, tmp_path):
 
 
 def test_scoring_saved_models_imports_no_training_library(tmp_path):
-    for name in DETECTORS:
+    for name in INSTALLED:
         save_model(fitted(name).model_, tmp_path / f"{name}.model")
     FRESH.write_parquet(tmp_path / "rows")
     code = (
         "import glob, sys, polars, redshank\n"
         "print(len([redshank.load_model(path).score(polars.read_parquet('rows')) for path in glob.glob('*.model')]),"
-        " {'sklearn', 'lightgbm', 'scipy.stats', 'scipy.sparse'} & sys.modules.keys())"
+        " {'sklearn', 'lightgbm', 'torch', 'scipy.stats', 'scipy.sparse'} & sys.modules.keys())"
     )
     result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
-    assert result.stdout == f"{len(DETECTORS)} set()\n", result.stderr
+    assert result.stdout == f"{len(INSTALLED)} set()\n", result.stderr
 
 
 @every_detector
@@ -171,7 +179,7 @@ def test_a_one_class_detector_is_fitted_on_benign_rows_only(name, monkeypatch):
     assert len(seen) + model.about["calibration"]["benign_rows"] == len(benign)
 
 
-@pytest.mark.parametrize("name", [name for name in DETECTORS if "max_rows" in make_detector(name).get_params()])
+@pytest.mark.parametrize("name", [name for name in INSTALLED if "max_rows" in make_detector(name).get_params()])
 def test_sampling_is_reported(name):
     notes = small(name, max_rows=300).fit(FRAME, LABELS).model_.about["notes"]
     assert any("sample" in note for note in notes)

@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -41,6 +42,7 @@ class Training(NamedTuple):
     random: np.random.Generator
     notes: list[str]  # a detector adds a line for any sampling or approximation
     windows: Windows | None = None  # each row with its host's earlier ones, for a detector with the setting `history`
+    labels: Sequence[object] = ()  # the class of each code
 
     def only(self, chosen: np.ndarray) -> "Training":
         windows = self.windows and self.windows.only(chosen)
@@ -88,7 +90,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         senders = frame[SENDER] if "history" in settings and has_senders(frame) else None
         frame = self._selected(_without_labels(frame if senders is None else frame.drop(SENDER)), codes, notes)
         encoder = self._encoder(frame, frame.filter(pl.Series(codes == 0)))
-        training = Training(encoder(frame), codes, len(classes), np.random.default_rng(self.random_state), notes)
+        random = np.random.default_rng(self.random_state)
+        training = Training(encoder(frame), codes, len(classes), random, notes, labels=classes.tolist())
         if senders is not None and settings["history"]:
             training = _in_sequence(training, senders, settings["history"])
         self._about: dict[str, Any] = {

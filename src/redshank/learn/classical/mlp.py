@@ -62,7 +62,7 @@ class Perceptron(Classifier):
             random_state=sample.seed(),
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the epochs are a budget
-            network.fit(sample.rows, sample.codes, row_weights(sample.codes, self.class_weight))
+            network.fit(sample.rows, sample.codes, row_weights(sample.codes, self.class_weight, sample.labels))
         *hidden, last = zip(network.coefs_, network.intercepts_, strict=True)
         layers = (DenseLayer(floats(weights), floats(bias), "relu") for weights, bias in hidden)
         return Classified(Network((*layers, DenseLayer.of_probabilities(*last))))

@@ -71,8 +71,8 @@ def fit_network(body: Callable[[int], Body], settings: Settings, training: Train
 
     with seeded(sample):
         network = Classifying(*body(checked.shape[1]), training.classes, settings)
-        tables = np.arange(len(sample.codes)), sample.codes, row_weights(sample.codes, settings["class_weight"])
-        train(network, loss, tables, schedule, sample)
+        weights = row_weights(sample.codes, settings["class_weight"], sample.labels)
+        train(network, loss, [np.arange(len(weights)), sample.codes, weights], schedule, sample)
     return classified(export(network, checked), training.classes)
 
 

@@ -38,5 +38,5 @@ class Pretrained(NeuralDetector, Classifier):
         def loss(rows: Tensor, codes: Tensor, weights: Tensor) -> Tensor:
             return (cross_entropy(odds(rows), codes, reduction="none") * weights).mean()
 
-        tables = training.rows, training.codes, row_weights(training.codes, self.class_weight)
+        tables = training.rows, training.codes, row_weights(training.codes, self.class_weight, training.labels)
         train(network, loss, tables, self, training, stage="Learning the classes")

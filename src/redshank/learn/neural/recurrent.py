@@ -12,7 +12,7 @@ from redshank.learn.history import MOST_EARLIER
 from redshank.learn.neural.classifier import TRAINING_DEFAULTS, Body, NeuralClassifier, Settings
 from redshank.learn.presets import Presets
 
-_SHAPE = {"layers": 1, "units": 64, "dense_layers": 1, "steps": 4, "history": 7}
+_SHAPE = {"layers": 1, "units": 64, "dense_layers": 1, "steps": 2, "history": 7}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
