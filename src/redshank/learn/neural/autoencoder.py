@@ -10,7 +10,7 @@ from redshank.learn.contract import OneClass, Training
 from redshank.learn.neural.detector import NeuralDetector
 from redshank.learn.neural.loop import train
 from redshank.learn.neural.stacks import dense_stack
-from redshank.learn.settings import Layers, Units
+from redshank.learn.settings import Count, Layers, Units
 
 _NEGLIGIBLE_ERROR = 0.01
 
@@ -50,7 +50,8 @@ class Autoencoder(NeuralDetector, OneClass):
 
     layers: Layers = 2
     units: Units = 64
-    code_units: Units = 8
+    code_units: Units = 16
+    epochs: Count = 50
 
     def fit_network(self, training: Training) -> Rebuilder:
         network = self._network(training.rows.shape[1], *[self.units] * (self.layers - 1), self.code_units)

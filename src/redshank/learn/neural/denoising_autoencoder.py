@@ -7,14 +7,13 @@ from torch import Tensor
 from torch.nn.functional import huber_loss
 
 from redshank.learn.neural.autoencoder import Autoencoder, Rebuilder
-from redshank.learn.settings import Positive, Units
+from redshank.learn.settings import Positive
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class DenoisingAutoencoder(Autoencoder):
     """Trains under Gaussian noise, in standard deviations of the benign rows. Rows are scored without it."""
 
-    code_units: Units = 16
     noise: Positive = 0.5
 
     def _loss(self, network: Rebuilder, rows: Tensor) -> Tensor:

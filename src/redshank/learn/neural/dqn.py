@@ -14,7 +14,7 @@ from redshank.learn.contract import Classifier, Training
 from redshank.learn.neural.detector import NeuralDetector
 from redshank.learn.neural.loop import adam, descend, train
 from redshank.learn.neural.stacks import dense_stack
-from redshank.learn.settings import Count, Layers, Share, Units
+from redshank.learn.settings import Count, Layers, Patience, Share, Units
 
 _Price = Annotated[float, Field(gt=0, le=1000)]
 _HALF_LIFE = 100  # steps, of the exploration beyond its floor
@@ -65,8 +65,9 @@ class Agent(nn.Module):
 class DeepQNetwork(NeuralDetector, Classifier):
     """Takes the action of the highest value. `predict_proba` is the softmax of the values, and is not calibrated."""
 
-    layers: Layers = 2
-    units: Units = 64
+    layers: Layers = 1
+    units: Units = 128
+    patience: Patience = 5  # the greedy policy's reward moves in jumps
     miss_cost: _Price = 2.0
     false_alarm_cost: _Price = 1.0
     discount: Annotated[float, Field(ge=0, lt=1)] = 0.1
@@ -81,7 +82,7 @@ class DeepQNetwork(NeuralDetector, Classifier):
         return table / table.abs().max()
 
     def fit_network(self, training: Training) -> nn.Module:
-        values = dense_stack(training.rows.shape[1], *[self.units] * self.layers, training.classes)
+        values = dense_stack(training.rows.shape[1], *[self.units] * self.layers, training.classes, activation=nn.Tanh)
         agent = Agent(values, training, self)
         train(agent, agent.regret, [np.arange(len(training.codes)), training.codes], self, training, agent.step)
         return values

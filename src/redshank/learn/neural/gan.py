@@ -1,6 +1,6 @@
 """A generative adversarial network of benign rows, with an encoder that finds each row's nearest forgery."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 import torch
@@ -13,15 +13,16 @@ from redshank.learn.neural.autoencoder import Rebuilder
 from redshank.learn.neural.detector import NeuralDetector
 from redshank.learn.neural.loop import descend, train
 from redshank.learn.neural.stacks import dense_stack
-from redshank.learn.settings import Layers, Units
+from redshank.learn.settings import Count, Layers, Units
 
 _MOMENTA = (0.5, 0.99)  # with Adam's usual momentum, the two players overshoot each other
 _BLUR = 0.2  # noise on all that the discriminator trains on, or exact zeros and ones would give the real rows away
+_ADVERSARIAL_WEIGHT = 0.02
 _SPOILT_SHARE, _SPOILING = 0.05, 4.0
 
 
 def _spoilt(rows: Tensor) -> Tensor:
-    """A good generator stays among the benign rows, so these are all that the discriminator sees of what lies beyond."""
+    """A good generator stays among the benign rows, so only these show the discriminator what lies beyond."""
     chosen = torch.rand_like(rows) < max(_SPOILT_SHARE, 1 / rows.shape[1])
     return rows + chosen * _SPOILING * torch.randn_like(rows)
 
@@ -29,17 +30,13 @@ def _spoilt(rows: Tensor) -> Tensor:
 class Adversaries(nn.Module):
     def __init__(self, inputs: int, hidden: list[int], latent: int, discriminator_share: float) -> None:
         super().__init__()
-        self.rebuilder = Rebuilder.mirrored(inputs, *hidden, latent)
+        self.rebuilder = Rebuilder.mirrored(inputs, *hidden, latent)  # its decoder is the generator
         self.discriminator = dense_stack(inputs, *hidden, 1, activation=nn.LeakyReLU)  # the log-odds of a forgery
         self.latent, self.share = latent, discriminator_share
 
-    @property
-    def generator(self) -> nn.Module:
-        return self.rebuilder.decoder
-
     def forge(self, count: int, device: torch.device) -> Tensor:
         """From uniform noise, whose range is that of the encoder."""
-        forged: Tensor = self.generator(2 * torch.rand(count, self.latent, device=device) - 1)
+        forged: Tensor = self.rebuilder.decoder(2 * torch.rand(count, self.latent, device=device) - 1)
         return forged
 
     def judge(self, rows: Tensor) -> Tensor:
@@ -54,34 +51,31 @@ class Adversaries(nn.Module):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Gan(NeuralDetector, OneClass):
-    """The generator and discriminator play for `epochs`. Then the encoder learns to invert the fixed generator."""
+    """The generator must fool the discriminator, and also rebuild each benign row from the encoder's code.
+
+    On the first task alone it would forget the rarer kinds of benign traffic.
+    """
 
     layers: Layers = 2
     units: Units = 64
     code_units: Units = 16
-    discriminator_share: Annotated[float, Field(ge=0, le=1)] = 0.2  # of the score; the rest is reconstruction error
+    epochs: Count = 40
+    discriminator_share: Annotated[float, Field(ge=0, le=1)] = 0.5  # of the score; the rest is reconstruction error
 
     def fit_network(self, training: Training) -> Adversaries:
         hidden = [self.units] * (self.layers - 1)
         network = Adversaries(training.rows.shape[1], hidden, self.code_units, self.discriminator_share)
-        self._play(network, training)
-        network.generator.requires_grad_(False)
-        train(network, network.rebuilder.loss, [training.rows], self, training, stage="Training the encoder")
-        return network
-
-    def _play(self, network: Adversaries, training: Training) -> None:
         forger, critic = (
             torch.optim.Adam(player.parameters(), self.learning_rate, _MOMENTA, fused=True)
-            for player in (network.generator, network.discriminator)
+            for player in (network.rebuilder, network.discriminator)
         )
 
         def step(rows: Tensor) -> Tensor:
             forged = network.forge(len(rows), rows.device)
-            fakes = torch.cat([forged.detach(), _spoilt(forged.detach())])
-            mistakes = softplus(network.judge(rows)).mean() + softplus(-network.judge(fakes)).mean()
-            descend(critic, mistakes)
-            descend(forger, softplus(network.judge(forged)).mean())
-            return mistakes
+            fakes = torch.cat([forged.detach(), _spoilt(rows)])
+            descend(critic, softplus(network.judge(rows)).mean() + softplus(-network.judge(fakes)).mean())
+            detection = softplus(network.judge(forged)).mean()
+            return descend(forger, network.rebuilder.loss(rows) + _ADVERSARIAL_WEIGHT * detection)
 
-        # Neither player's loss measures progress, so there is no stopping early.
-        train(network, step, [training.rows], replace(self, patience=0), training, step, "Training the adversaries")
+        train(network, network.rebuilder.loss, [training.rows], self, training, step)
+        return network

@@ -19,7 +19,7 @@ from redshank.learn.neural.detector import NeuralDetector
 from redshank.learn.neural.export import export
 from redshank.learn.neural.loop import train
 from redshank.learn.scorers.scorer import Matrix, Scorer
-from redshank.learn.settings import Share, Units, checked_settings
+from redshank.learn.settings import Positive, Share, Units, checked_settings
 from redshank.schema.dataset import benign_candidates
 
 _TINY = 1e-6
@@ -90,6 +90,7 @@ class KitNet(NeuralDetector, OneClass):
 
     group_size: Units = 10
     code_share: Share = 0.75  # of each autoencoder's inputs
+    learning_rate: Positive = 0.01
 
     def fit_network(self, training: Training) -> Kit:
         self.network_ = Kit(correlated_groups(training.rows, self.group_size), self.code_share)

@@ -16,7 +16,7 @@ class SparseAutoencoder(Autoencoder):
 
     code_units: Units = 64
     activity: Share = 0.05
-    penalty: Positive = 0.1
+    penalty: Positive = 1.0
 
     def _network(self, *widths: int) -> Rebuilder:
         return Rebuilder.mirrored(*widths, code=nn.Sigmoid)
