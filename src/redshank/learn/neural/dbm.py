@@ -13,6 +13,7 @@ from torch.nn.functional import mse_loss
 from redshank.learn.contract import Training
 from redshank.learn.neural.boltzmann import BoltzmannStack, Rbm, coin_flips
 from redshank.learn.neural.loop import Schedule, adam, descend, train
+from redshank.learn.settings import Units
 
 
 class Undirected(nn.Module):
@@ -83,6 +84,7 @@ def train_jointly(machine: Undirected, schedule: Schedule, training: Training) -
 class DeepBoltzmannMachine(BoltzmannStack):
     """After pre-training, all layers train as one machine. Fine-tuning and scoring go through mean-field inference."""
 
+    units: Units = 128
     sweeps: Annotated[int, Field(ge=1, le=25)] = 3
 
     def _gains(self, layer: int) -> tuple[int, int]:
