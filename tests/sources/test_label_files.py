@@ -78,8 +78,9 @@ def test_filters_have_wildcards_and_one_direction(classes):
     assert classes(text, *flows, one_way=False) == ["DoS", "DoS", "normal", "DoS", "normal"]
 
 
-def test_a_file_with_all_ten_fields_reads_the_same(classes):
-    assert classes(f"{MAWILAB}0,{A},,,80,DoS,20,0.2,6,anomalous\n", flow()) == ["DoS"]
+@pytest.mark.parametrize("ending", ["20,0.2,6,anomalous", "0.2,6,anomalous,"])
+def test_all_ten_fields_or_a_spreadsheets_padding_read_the_same(classes, ending):
+    assert classes(f"{MAWILAB}0,{A},,,80,DoS,{ending}\n", flow()) == ["DoS"]
 
 
 def test_anomalous_wins_then_the_narrower_row_then_the_earlier(classes, ledger):

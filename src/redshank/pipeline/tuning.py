@@ -11,7 +11,7 @@ import numpy as np
 
 from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE
 from redshank.learn.leakage import split_sizes
-from redshank.learn.metrics.intervals import mean_of, proportion
+from redshank.learn.metrics.intervals import proportion
 from redshank.learn.samplers import Grid, Parzen, Settings, sampler_for
 from redshank.learn.search_space import Space, checked_space, default_space
 from redshank.learn.settings import checked_settings
@@ -154,6 +154,5 @@ def _with_goals(result: Result, normal: str, budget: float) -> dict[str, Estimat
     detected = float(np.interp(budget, *np.transpose(result.roc)))
     return {
         **result.metrics,
-        "macro_recall": mean_of(found.recall for found in result.classes.values()),
         "detection_at_budget": proportion(detected * attacks, attacks),
     }

@@ -63,7 +63,7 @@ def _row(trial: TrialResult, metric: str) -> list[Cell]:
 
 
 def _name(metric: str, budget: float) -> str:
-    return {**METRICS, "macro_recall": "Macro recall", "detection_at_budget": f"DR at {100 * budget:g}% FAR"}[metric]
+    return {**METRICS, "detection_at_budget": f"DR at {100 * budget:g}% FAR"}[metric]
 
 
 def _written(value: object) -> str:

@@ -39,12 +39,13 @@ _COLUMNS = {
     "taxonomy": ["taxonomy"],
     "verdict": ["label"],
 }
-_VERDICT = pl.col("verdict").str.to_lowercase()
+_SHIFTED = {"shifted": ["nbdetectors"]}  # where a spreadsheet leaves the label of a row that lacks a cell
+_VERDICT = pl.coalesce(pl.col("shifted").str.extract("^([A-Za-z]+)$"), "verdict").str.to_lowercase()
 
 
 def layout_of(head: bytes) -> Layout | None:
     """Many files have the heading `heuristic` and no cell for it."""
-    layout = find_header(head, lambda keys: keys >= {"srcip", "dstip", "taxonomy"})
+    layout = find_header(head, lambda keys: keys >= {"srcip", "dstip"} and bool(keys & {"taxonomy", "anomalyid"}))
     if not layout:
         return None
     rows = top_rows(head, SEPARATORS)
@@ -66,7 +67,7 @@ def read_rules(source: Input, layout: Layout, reading: Reading) -> pl.DataFrame:
             skip_rows(rows, faults, source.account).with_columns(
                 label=taxonomy.str.extract(_LONGEST_PREFIX).replace(_CLASSES), is_doubtful=_VERDICT == "suspicious"
             )
-            for rows in rule_rows(source, layout, _COLUMNS, {})
+            for rows in rule_rows(source, layout, _COLUMNS | _SHIFTED, {})
         ]
     )
     if strangers := rules["label"].null_count():
