@@ -52,7 +52,8 @@ def evaluate(
     from redshank.respond.evaluation import write_outcome
     from redshank.respond.evaluation.report import write_report
 
-    reading = {name: rest.pop(name) for name in ("label", "normal", "config")} | {"wanted": take_traffic_options(rest)}
+    reading = {name: rest.pop(name) for name in ("label", "normal", "config")}
+    reading["wanted"] = take_traffic_options(rest)
     plan = evaluation.Plan(detectors or ["auto"], **rest)
     training = read_for_learning(train, [output, report], **reading)
     if test:

@@ -39,7 +39,7 @@ class Pisa:
         material = _material(folder)
         binary = self._evaluate(material, "pisa-binary", "none")
         plain, weighted = (self._evaluate(material, "pisa-multiclass", weight) for weight in ("none", "balanced"))
-        figures, missed = [], []
+        figures, missed = list[Figure](), list[str]()
         for name in self._networks:
             figures += _rates("Attack or normal, the talk's settings", binary[name], _BINARY[name])
             title = "Every class, the talk's settings"
@@ -51,9 +51,7 @@ class Pisa:
             figures += [*_rates(title, weighted[name], (None,) * len(_METRICS)), _macro(title, weighted[name], None)]
             missed += _unpredicted(plain[name], material.train, "with the talk's settings")
             missed += _unpredicted(weighted[name], material.train, "with class weights")
-        sizes = (
-            f"Rows for {side}: {_sizes(each)}." for side, each in zip(("training", "testing"), material, strict=False)
-        )
+        sizes = f"Rows for training: {_sizes(material.train)}.", f"Rows for testing: {_sizes(material.test)}."
         differences = [*material.differences, *sizes, *_DIFFERENCES]
         warnings = [*material.warnings, *plain.warnings, *missed]
         source = "Pagano, Callegari and Giordano (2020)"
