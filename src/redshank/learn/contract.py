@@ -214,13 +214,17 @@ class OneClass(OutlierMixin, Learner):  # type: ignore[misc]
 
     def _encoder(self, frame: pl.DataFrame, benign: pl.DataFrame) -> Encoder:
         encoder = super()._encoder(frame, benign)
-        return rescaled(encoder, benign, np.random.default_rng(self.random_state)) if self.clean else encoder
+        cleans = self._cleans(has_labelled_attacks=len(benign) < len(frame))
+        return rescaled(encoder, benign, np.random.default_rng(self.random_state)) if cleans else encoder
+
+    def _cleans(self, has_labelled_attacks: bool) -> bool:
+        return self.clean
 
     def _calibrated(self, training: Training) -> tuple[Scorer, float]:
         benign = training.only(training.codes == 0)
         # The held-out rows are not cleaned: that would also remove the rare benign rows that cause false alarms.
         fitted, held = _split(benign, self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE)
-        scorer = self.fit_scorer(clean(fitted) if self.clean else fitted)
+        scorer = self.fit_scorer(clean(fitted) if self._cleans(training.classes > 1) else fitted)
         return scorer, self._calibrate(scorer, held, training)
 
     def _calibrate(self, scorer: Scorer, held: Matrix, training: Training) -> float:

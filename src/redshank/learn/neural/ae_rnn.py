@@ -42,7 +42,7 @@ class AutoencoderRnn(Pretrained):
     layers: Layers = 1  # hidden ones, in the GRU and on each side of the code
     units: Units = 64
     code_units: Units = 8
-    novelty_weight: Annotated[float, Field(ge=0, le=100)] = 1.0
+    novelty_weight: Annotated[float, Field(ge=0, le=100)] = 2.0
 
     def fit_network(self, training: Training) -> Ensemble:
         benign, inputs = training.only(training.codes == 0), training.rows.shape[1]

@@ -6,22 +6,17 @@ from functools import partial
 from torch import Tensor, nn
 from torch.nn.functional import huber_loss
 
-from redshank.learn.contract import OneClass, Training
-from redshank.learn.neural.detector import NeuralDetector
+from redshank.learn.contract import Training
+from redshank.learn.neural.detector import NeuralOneClass
 from redshank.learn.neural.loop import train
-from redshank.learn.neural.stacks import dense_stack
+from redshank.learn.neural.parts import REACH, dense_stack, misfit
 from redshank.learn.settings import Count, Layers, Units
 
 _NEGLIGIBLE_ERROR = 0.01
 
 
-def log_error(rebuilt: Tensor, rows: Tensor) -> Tensor:
-    """One column. Errors span many orders of magnitude, and their logarithm keeps 32 bits precise throughout."""
-    return ((rebuilt - rows).square().sum(dim=1, keepdim=True) + _NEGLIGIBLE_ERROR).log()
-
-
 class Rebuilder(nn.Module):
-    """Scores a row by its reconstruction error."""
+    """Scores a row by the logarithm of its reconstruction error."""
 
     def __init__(self, encoder: nn.Module, decoder: nn.Module) -> None:
         super().__init__()
@@ -30,7 +25,8 @@ class Rebuilder(nn.Module):
     @classmethod
     def mirrored(cls, *widths: int, code: type[nn.Module] = nn.Tanh) -> "Rebuilder":
         """The code is bounded, so that the decoder cannot follow a row far beyond the benign ones."""
-        return cls(nn.Sequential(dense_stack(*widths), code()), dense_stack(*reversed(widths)))
+        encoder = nn.Sequential(nn.Hardtanh(-REACH, REACH), dense_stack(*widths), code())
+        return cls(encoder, dense_stack(*reversed(widths)))
 
     def rebuild(self, rows: Tensor) -> Tensor:
         rebuilt: Tensor = self.decoder(self.encoder(rows))
@@ -41,11 +37,11 @@ class Rebuilder(nn.Module):
         return huber_loss(self.rebuild(rows), rows)
 
     def forward(self, rows: Tensor) -> Tensor:
-        return log_error(self.rebuild(rows), rows)
+        return (misfit(self.rebuild(rows), rows).sum(dim=1, keepdim=True) + _NEGLIGIBLE_ERROR).log()
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Autoencoder(NeuralDetector, OneClass):
+class Autoencoder(NeuralOneClass):
     """The encoder has `layers` layers, the last of which is the code. The decoder mirrors it."""
 
     layers: Layers = 2

@@ -11,11 +11,9 @@ from torch.nn.functional import mse_loss
 from redshank.learn.contract import Training
 from redshank.learn.neural.detector import Pretrained
 from redshank.learn.neural.loop import Schedule, adam, descend, train
+from redshank.learn.neural.parts import REACH
 from redshank.learn.scorers.scorer import Matrix
 from redshank.learn.settings import Count, Layers, Units
-
-REACH = 5.0
-"""Gaussian units are clamped at this many standard deviations, since they cannot model heavy tails."""
 
 
 class Rbm(nn.Module):

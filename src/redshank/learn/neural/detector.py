@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from redshank.learn.contract import Classifier, Learner, Training
+from redshank.learn.contract import Classifier, Learner, OneClass, Training
 from redshank.learn.neural.export import classified, export
 from redshank.learn.neural.loop import Schedule, seeded, train
 from redshank.learn.sampling import sampled
@@ -26,6 +26,13 @@ class NeuralDetector(Schedule, Learner):
         with seeded(sample):
             graph = export(self.fit_network(sample), sample.rows)
         return classified(graph, sample.classes) if isinstance(self, Classifier) else graph
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NeuralOneClass(NeuralDetector, OneClass):
+    def _cleans(self, has_labelled_attacks: bool) -> bool:
+        """As `auto` does, trust labels that name attacks. Benign rows that are cleaned away use up the budget."""
+        return self.clean and not has_labelled_attacks
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

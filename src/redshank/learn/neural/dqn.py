@@ -13,7 +13,7 @@ from torch.nn.functional import mse_loss
 from redshank.learn.contract import Classifier, Training
 from redshank.learn.neural.detector import NeuralDetector
 from redshank.learn.neural.loop import adam, descend, train
-from redshank.learn.neural.stacks import dense_stack
+from redshank.learn.neural.parts import dense_stack
 from redshank.learn.settings import Count, Layers, Patience, Share, Units
 
 _Price = Annotated[float, Field(gt=0, le=1000)]

@@ -8,11 +8,11 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from redshank.learn.contract import OneClass, Training
+from redshank.learn.contract import Training
 from redshank.learn.neural.autoencoder import Rebuilder
-from redshank.learn.neural.detector import NeuralDetector
+from redshank.learn.neural.detector import NeuralOneClass
 from redshank.learn.neural.loop import descend, train
-from redshank.learn.neural.stacks import dense_stack
+from redshank.learn.neural.parts import dense_stack
 from redshank.learn.settings import Count, Layers, Units
 
 _MOMENTA = (0.5, 0.99)  # with Adam's usual momentum, the two players overshoot each other
@@ -50,7 +50,7 @@ class Adversaries(nn.Module):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Gan(NeuralDetector, OneClass):
+class Gan(NeuralOneClass):
     """The generator must fool the discriminator, and also rebuild each benign row from the encoder's code.
 
     On the first task alone it would forget the rarer kinds of benign traffic.

@@ -13,16 +13,18 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from torch import Tensor, nn
 
 from redshank.learn.cleaning import clean
-from redshank.learn.contract import OneClass, Training
+from redshank.learn.contract import Training
 from redshank.learn.matching import match_columns
-from redshank.learn.neural.detector import NeuralDetector
+from redshank.learn.neural.detector import NeuralOneClass
 from redshank.learn.neural.export import export
 from redshank.learn.neural.loop import train
+from redshank.learn.neural.parts import REACH, misfit
 from redshank.learn.scorers.scorer import Matrix, Scorer
 from redshank.learn.settings import Positive, Share, Units, checked_settings
 from redshank.schema.dataset import benign_candidates
 
 _TINY = 1e-6
+_NEGLIGIBLE_MISFIT = 1e-3  # below it, the root would magnify rounding
 _HELD_OUT_SHARE, _FEWEST_REMEMBERED = 0.3, 5_000
 
 
@@ -61,10 +63,12 @@ class Autoencoders(nn.Module):
         self.bias = nn.Parameter(torch.zeros_like(self.shares))
 
     def forward(self, columns: Tensor) -> Tensor:
-        """From (inputs, rows) to each group's root mean squared error, (groups, rows)."""
+        """From (inputs, rows) to each group's root mean misfit, (groups, rows)."""
         given, weights = columns[self.members], self.weights * self.wired
-        rebuilt = weights @ torch.tanh(weights.transpose(1, 2) @ given + self.code_bias) + self.bias
-        return (((rebuilt - given).square() * self.shares).sum(dim=1) + _TINY).sqrt()
+        rebuilt = (
+            weights @ torch.tanh(weights.transpose(1, 2) @ given.clamp(-REACH, REACH) + self.code_bias) + self.bias
+        )
+        return ((misfit(rebuilt, given) * self.shares).sum(dim=1) + _NEGLIGIBLE_MISFIT).sqrt()
 
 
 class Kit(nn.Module):
@@ -85,7 +89,7 @@ class Kit(nn.Module):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class KitNet(NeuralDetector, OneClass):
+class KitNet(NeuralOneClass):
     """The one detector that can go on learning, with `partial_fit`."""
 
     group_size: Units = 10
@@ -111,7 +115,7 @@ class KitNet(NeuralDetector, OneClass):
         aside = random.random(len(rows)) < _HELD_OUT_SHARE
         fresh, network = batch.only(~aside), copy.deepcopy(self.network_)  # a pass that diverges changes nothing
         if len(fresh.rows):
-            fresh = clean(fresh) if self.clean else fresh
+            fresh = clean(fresh) if self._cleans(len(self.model_.classes) > 1) else fresh
             train(network, network.loss, [fresh.rows], replace(self, epochs=1, patience=0), fresh)
         held = np.vstack([self._held, rows[aside]])[-max(len(self._held), _FEWEST_REMEMBERED) :]
         scorer, benign = export(network, held), self.model_.classes[0]
