@@ -9,8 +9,9 @@ Initialiser: TypeAlias = Literal["uniform", "normal"]
 Presets: TypeAlias = Mapping[str, Mapping[str, object]]
 
 _PISA = {"learning_rate": 0.001, "batch_size": 32, "initialiser": "normal", "patience": 0}
-_PISA_RNN = _PISA | {"steps": 17, "history": 0, "dense_layers": 0, "epochs": 5}
-_PISA_CNN = _PISA | {"layers": 2, "filters": 64, "kernel_size": 3, "dense_layers": 1, "units": 32, "epochs": 2}
+_PISA_RNN = _PISA | {"dropout": 0.0, "steps": 17, "history": 0, "dense_layers": 0, "epochs": 5}
+_PISA_FILTERS = {"layers": 2, "filters": 64, "kernel_size": 3}
+_PISA_CNN = _PISA | _PISA_FILTERS | {"dropout": 0.0, "dense_layers": 1, "units": 32, "epochs": 2}
 
 MLP: Presets = {
     "pisa-binary": _PISA | {"layers": 5, "units": 17, "epochs": 1, "loss": "binary-cross-entropy"},

@@ -4,10 +4,11 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -29,6 +30,7 @@ TRAINING_DEFAULTS = {
     "batch_size": 256,
     "learning_rate": 0.003,
     "patience": 3,
+    "dropout": 0.1,
     "loss": "cross-entropy",
     "initialiser": "uniform",
 }
@@ -47,6 +49,7 @@ class NeuralClassifier(Classifier):
     batch_size: Count | None = None
     learning_rate: Positive | None = None
     patience: Patience | None = None
+    dropout: Annotated[float, Field(ge=0, lt=1)] | None = None  # the share of inputs that each training step hides
     loss: LossName | None = None
     initialiser: Initialiser | None = None
     class_weight: ClassWeight = "balanced"
@@ -81,7 +84,7 @@ class Classifying(nn.Module):
 
     def __init__(self, body: nn.Module, width: int, classes: int, settings: Settings) -> None:
         super().__init__()
-        self.loss, self.classes = settings["loss"], classes
+        self.loss, self.dropout, self.classes = settings["loss"], settings["dropout"], classes
         self.is_single = classes == 2 and self.loss != "cross-entropy"
         widths = [width, *[settings["units"]] * settings["dense_layers"]]
         dense = (layer for shape in pairwise(widths) for layer in (nn.Linear(*shape), nn.ReLU()))
@@ -98,6 +101,8 @@ class Classifying(nn.Module):
 
     def losses(self, rows: Tensor, codes: Tensor) -> Tensor:
         """For each row. Under the other two losses each output is a sigmoid of its own."""
+        if self.training and self.dropout:  # not rescaled, as zero is an input's usual value
+            rows = rows * (torch.rand_like(rows) >= self.dropout)
         sums = self.layers(rows)
         if self.loss == "cross-entropy":
             return functional.cross_entropy(sums, codes, reduction="none")
@@ -108,5 +113,5 @@ class Classifying(nn.Module):
 
 
 def fit_perceptron(settings: Settings, training: Training) -> Scorer:
-    dense = {**settings, "dense_layers": settings["layers"]}
+    dense = {**settings, "dense_layers": settings["layers"], "dropout": 0}
     return fit_network(lambda inputs: (nn.Identity(), inputs), dense, training)

@@ -20,7 +20,7 @@ _SHAPE = {"layers": 2, "filters": 16, "later_filters": 16, "kernel_size": 3, "de
 class Cnn(NeuralClassifier):
     """ReLU convolutions with stride 1 and "same" padding, one max-pooling of 2, and dense layers."""
 
-    presets: ClassVar[Presets] = {"none": TRAINING_DEFAULTS | _SHAPE, **CNN}
+    presets: ClassVar[Presets] = {"none": TRAINING_DEFAULTS | _SHAPE | {"epochs": 6}, **CNN}
 
     preset: Preset = "none"
     filters: Units | None = None  # of the first layer
