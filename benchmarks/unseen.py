@@ -5,11 +5,12 @@ REDSHANK_DATA names the folder of reference data. A fixed half of each table's r
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from redshank.learn.contract import Learner
 from redshank.learn.protocols import Split, unseen
 from redshank.learn.registry import make_detector
 from redshank.schema.dataset import Dataset
@@ -40,12 +41,19 @@ def splits(labels: np.ndarray, normal: str, types: Sequence[str], rows: str, see
     return [Split(name, used[split.train], used[split.test]) for name, split in zip(types, within, strict=True)]
 
 
-def measure(dataset: Dataset, detector: str, trials: Sequence[Split], rate: float, seed: int) -> str:
+def measure(
+    dataset: Dataset,
+    detector: str,
+    trials: Sequence[Split],
+    rate: float,
+    seed: int,
+    make: Callable[..., Learner] = make_detector,
+) -> str:
     """A line of the table: the share found of each type, their mean, and the false alarms of all trials together."""
     assert dataset.labels is not None
     labels, found, false_alarms = dataset.labels.to_numpy(), [], []
     for split in trials:
-        learner = make_detector(detector, false_alarm_rate=rate, normal=dataset.normal, random_state=seed)
+        learner = make(detector, false_alarm_rate=rate, normal=dataset.normal, random_state=seed)
         model = learner.fit(dataset.features[split.train], labels[split.train]).model_
         alarms = model.score(dataset.features[split.test])["alarm"].to_numpy()
         benign = labels[split.test] == dataset.normal

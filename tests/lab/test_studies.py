@@ -2,11 +2,14 @@
 
 import gzip
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from redshank.lab.studies import load_study, mukkamala
+from redshank.lab.studies import load_study, mukkamala, nsl_kdd
+from redshank.learn.registry import DETECTORS
+from tests.support.hiding import HIDING
 
 ATTACKS = ("smurf", "satan", "rootkit", "phf")
 
@@ -32,11 +35,25 @@ def by_name(reproduction):
 def test_nsl_kdd_finds_its_files_below_the_folder_and_names_families(cli, tmp_path):
     write_kdd(tmp_path / "sets/nsl/KDDTrain+.txt.gz", ending=",21")
     write_kdd(tmp_path / "sets/nsl/KDDTest+.txt", ("apache2", "mscan", "xterm", "xlock"), ",21", seed=1)
-    done = cli("reproduce", "nsl-kdd", "--data", tmp_path, "--format", "json")
+    (tmp_path / "sitecustomize.py").write_text(HIDING)
+    done = cli("reproduce", "nsl-kdd", "--data", tmp_path, "--format", "json", env={"PYTHONPATH": str(tmp_path)})
+    assert "were left out, as they need PyTorch (pip install '.[deep]'): cnn, rnn" in done.stdout
     found = {(each["detector"], each["metric"]): each for each in json.loads(done.stdout)["figures"]}
     assert (found["auto", "accuracy"]["published"], found["auto", "class_accuracy"]["published"]) == (0.8328, 0.8129)
     assert found["auto", "class_accuracy"]["ours"]["value"] > 0.95
     assert found["majority", "accuracy"]["ours"]["value"] == pytest.approx(300 / 420)
+
+
+def test_nsl_kdd_includes_every_network(tmp_path, monkeypatch):
+    pytest.importorskip("torch", reason="the extra deep is not installed")
+    for name in nsl_kdd.STUDY.files:
+        write_kdd(tmp_path / name, ending=",21")
+    monkeypatch.setattr(nsl_kdd, "_PLAN", replace(nsl_kdd._PLAN, settings={"epochs": 1, "pretraining_epochs": 1}))
+    reproduction = nsl_kdd.STUDY.reproduce(tmp_path)
+    networks = {name for name, entry in DETECTORS.items() if entry.family == "neural"}
+    assert {each.detector for each in reproduction.figures} >= {"mlp", *networks}
+    assert by_name(reproduction)["Attack or normal", "rnn", "accuracy"].published == 0.8328
+    assert not any("left out" in line for line in reproduction.differences)
 
 
 def test_kdd_cup_prints_the_contests_cost_beside_the_winners(cli, tmp_path):

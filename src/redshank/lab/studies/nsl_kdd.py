@@ -1,19 +1,26 @@
 """NSL-KDD's standard split, whose test file holds attack types that training lacks."""
 
 from redshank.lab.studies.study import FORESTS, NAMING_RULE, Part, Study
+from redshank.learn.registry import DETECTORS
 from redshank.pipeline.evaluation import Plan, evaluate
 from redshank.pipeline.experiments import across
 from redshank.schema.dataset import Dataset
 
-_PLAN = Plan(("auto", "random-forest", "isolation-forest"))
+_NETWORKS = [entry for entry in DETECTORS.values() if entry.family == "neural"]
+_LEFT_OUT = [entry.name for entry in _NETWORKS if not entry.is_installed]
+_WITHOUT_TORCH = f"These networks were left out, as they need PyTorch (pip install '.[deep]'): {', '.join(_LEFT_OUT)}."
+_PLAN = Plan(
+    ("auto", "random-forest", "isolation-forest", "mlp", *(each.name for each in _NETWORKS if each.is_installed))
+)
+_COMPARED = ("auto", "rnn")
 _BINARY_METRICS = ("accuracy", "detection_rate", "false_alarm_rate", "roc_auc")
 
 
 def _run(train: Dataset, test: Dataset) -> list[Part]:
     evaluation = evaluate(across(train, test, "families"), _PLAN)
     return [
-        Part("Attack or normal", evaluation, _BINARY_METRICS, {("auto", "accuracy"): 0.8328}),
-        Part("Five classes", evaluation, ("class_accuracy",), {("auto", "class_accuracy"): 0.8129}),
+        Part("Attack or normal", evaluation, _BINARY_METRICS, {(name, "accuracy"): 0.8328 for name in _COMPARED}),
+        Part("Five classes", evaluation, ("class_accuracy",), {(name, "class_accuracy"): 0.8129 for name in _COMPARED}),
     ]
 
 
@@ -22,7 +29,8 @@ STUDY = Study(
     source="RNN-IDS, quoted second-hand",
     protocol="Train on KDDTrain+ and test on KDDTest+, with every detector at its defaults.",
     differences=(
-        "The published figures are those of a recurrent network. They stand beside auto, our default.",
+        "The published figures are those of a recurrent network. They stand beside rnn, and auto, our default.",
+        *([_WITHOUT_TORCH] if _LEFT_OUT else []),
         "Each detector is fitted once, on the five classes, and any alarm counts as an attack in the first table.",
         FORESTS,
         NAMING_RULE,
