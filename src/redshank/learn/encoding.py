@@ -10,6 +10,7 @@ from redshank.learn.columns import Columns
 from redshank.learn.scorers.scorer import Matrix, require
 from redshank.learn.taming.kernels import look_up, tame
 from redshank.schema.errors import DataError
+from redshank.schema.protocols import IPV4_PREFIX
 from redshank.schema.wording import listed
 
 _MOST_CATEGORIES = 64
@@ -24,6 +25,43 @@ class Number:
     centre: float
     scale: float
     usual: float  # the benign median, as in the table; it also stands in for a missing value
+
+    def encode(self, column: pl.Series, line: np.ndarray) -> None:
+        tame(numbers_of(column), self.usual, self.centre, self.scale, line)
+
+
+@dataclass(frozen=True)
+class Stepped(Number):
+    """For rules: how many of the cuts a value has reached, or -1 if it is missing. Nothing is rounded on the way."""
+
+    cuts: tuple[float, ...]
+
+    def encode(self, column: pl.Series, line: np.ndarray) -> None:
+        values = numbers_of(column)
+        line[:] = np.searchsorted(self.cuts, values, side="right")
+        line[np.isnan(values)] = -1
+
+
+@dataclass(frozen=True)
+class Digits:
+    """For rules with wildcards: an IPv4 address in hexadecimal, or a port in decimal. Anything else is all -1."""
+
+    name: str
+    is_address: bool
+
+    @property
+    def base(self) -> int:
+        return 16 if self.is_address else 10
+
+    @property
+    def places(self) -> int:
+        return 8 if self.is_address else 6
+
+    def encode(self, column: pl.Series, lines: np.ndarray) -> None:
+        values = _ipv4(column) if self.is_address else numbers_of(column)
+        is_valid = (values >= 0) & (values < self.base**self.places) & (values == np.floor(values))
+        units = self.base ** np.arange(self.places)[::-1, None]
+        lines[:] = np.where(is_valid, np.where(is_valid, values, 0).astype(np.int64) // units % self.base, -1)
 
 
 @dataclass(frozen=True)
@@ -57,6 +95,7 @@ class Category:
 class Encoder:
     numbers: tuple[Number, ...]
     categories: tuple[Category, ...]
+    digits: tuple[Digits, ...] = ()  # their inputs come between the numbers and the categories
 
     @classmethod
     def fit(cls, frame: pl.DataFrame, benign: pl.DataFrame) -> "Encoder":
@@ -69,17 +108,21 @@ class Encoder:
 
     @property
     def columns(self) -> list[str]:
-        return [number.name for number in self.numbers] + [category.name for category in self.categories]
+        return list(dict.fromkeys(self._dense_owners)) + [category.name for category in self.categories]
+
+    @property
+    def _dense_owners(self) -> list[str]:
+        return [each.name for each in self.numbers] + [each.name for each in self.digits for _ in range(each.places)]
 
     @property
     def owners(self) -> list[str]:
         """For each input of the matrix, the column that it comes from."""
         repeated = (category.name for category in self.categories for _ in range(len(category.values) + 1))
-        return [*(number.name for number in self.numbers), *repeated]
+        return [*self._dense_owners, *repeated]
 
     @property
     def width(self) -> int:
-        return len(self.numbers) + sum(len(category.values) + 1 for category in self.categories)
+        return len(self._dense_owners) + sum(len(category.values) + 1 for category in self.categories)
 
     def __call__(self, frame: pl.DataFrame) -> Matrix:
         return self.encode(frame).rows()
@@ -89,10 +132,13 @@ class Encoder:
         columns = frame.to_dict()
         if missing := [name for name in self.columns if name not in columns]:
             raise DataError(f"the model was trained on other columns; this input lacks {listed(missing, most=8)}")
-        numbers = np.empty((len(self.numbers), len(frame)), np.float32)
-        for number, tamed in zip(self.numbers, numbers, strict=True):
-            tame(_numbers(columns[number.name]), number.usual, number.centre, number.scale, tamed)
+        numbers = np.empty((len(self._dense_owners), len(frame)), np.float32)
+        for number, line in zip(self.numbers, numbers, strict=False):
+            number.encode(columns[number.name], line)
         hot, first = np.empty((len(self.categories), len(frame)), np.uint32), len(self.numbers)
+        for digits in self.digits:
+            digits.encode(columns[digits.name], numbers[first : first + digits.places])
+            first += digits.places
         for category, places in zip(self.categories, hot, strict=True):
             category.encode(columns[category.name], first, places)
             first += len(category.values) + 1
@@ -100,14 +146,16 @@ class Encoder:
 
     def check(self) -> None:
         require(0 < self.width <= _MOST_INPUTS, f"a model takes 1 to {_MOST_INPUTS:,} inputs")
-        for names in (self.columns, *(category.values for category in self.categories)):
+        columns = [each.name for part in (self.numbers, self.digits, self.categories) for each in part]
+        for names in (columns, *(category.values for category in self.categories)):
             require(len(set(names)) == len(names), "a column or a category is named twice")
         for number in self.numbers:
             sound = number.scale >= _LEAST_SCALE and abs(number.centre) <= _LARGEST_CENTRE
             require(sound, f"the scaling of {number.name!r} is out of range")
+            require(not isinstance(number, Stepped) or (np.diff(number.cuts) > 0).all(), "the cuts are out of order")
 
 
-def _numbers(column: pl.Series) -> np.ndarray:
+def numbers_of(column: pl.Series) -> np.ndarray:
     """With NaN for what is missing. Text may spell numbers."""
     if column.dtype != pl.Float64:
         given = column if _holds_numbers(column) else _text(column).str.strip_chars().replace(["", "?", "-"], None)
@@ -118,6 +166,18 @@ def _numbers(column: pl.Series) -> np.ndarray:
     values = np.ascontiguousarray(column.to_numpy())
     values.flags.writeable = False  # as it is when nothing was copied; the kernel then has one signature
     return values
+
+
+def _ipv4(column: pl.Series) -> np.ndarray:
+    """From text, or from the 128 bits that a flow holds. NaN for any other address."""
+    if column.dtype.is_integer():
+        low = column.cast(pl.Int128, strict=False).to_frame("bits").select(pl.col("bits") - IPV4_PREFIX)
+        return low.to_series().cast(pl.Float64).to_numpy()
+    octets = (
+        _text(column).str.extract_groups(r"^(?:::ffff:)?" + r"\.".join([r"([0-9]{1,3})"] * 4) + "$").struct.unnest()
+    )
+    values = octets.cast(pl.Float64).to_numpy()
+    return np.asarray(np.where(values < 256, values, np.nan) @ 256.0 ** np.arange(3, -1, -1))
 
 
 def _text(column: pl.Series) -> pl.Series:
@@ -132,7 +192,7 @@ def _holds_numbers(column: pl.Series) -> bool:
 
 
 def _fit_number(benign: pl.Series, every: pl.Series) -> Number:
-    own, others = (values[np.isfinite(values)] for values in (_numbers(benign), _numbers(every)))
+    own, others = (values[np.isfinite(values)] for values in (numbers_of(benign), numbers_of(every)))
     own = own if len(own) else others
     if not len(own):
         return Number(benign.name, 0.0, 1.0, 0.0)

@@ -32,7 +32,8 @@ def drivers(model: Model, rows: pl.DataFrame, most: int = 3) -> list[Driver]:
 
 def _usual(model: Model) -> dict[str, float | str | None]:
     encoder = model.encoder
-    return {each.name: each.usual for each in encoder.numbers} | {each.name: each.usual for each in encoder.categories}
+    usual = {each.name: each.usual for part in (encoder.numbers, encoder.categories) for each in part}
+    return dict.fromkeys(encoder.columns) | usual
 
 
 def _effects(model: Model, rows: pl.DataFrame) -> np.ndarray:

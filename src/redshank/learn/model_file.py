@@ -15,7 +15,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 from redshank.learn.array_archive import ArrayReader, ArrayWriter
-from redshank.learn.encoding import Category, Encoder, Number
+from redshank.learn.encoding import Category, Digits, Encoder, Number, Stepped
 from redshank.learn.model import Model
 from redshank.learn.scorers.combining import Classified
 from redshank.learn.scorers.dense import DenseLayer, Network
@@ -23,6 +23,7 @@ from redshank.learn.scorers.fusion import Named, Panel, Surprise
 from redshank.learn.scorers.graph import Graph
 from redshank.learn.scorers.kernel_machine import KernelMachine
 from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote, RelativeDistance
+from redshank.learn.scorers.rules import Among, Between, RuleList
 from redshank.learn.scorers.scorer import Scorer, require
 from redshank.learn.scorers.trees import Trees
 from redshank.learn.scorers.views import Projection, WithRanks
@@ -45,11 +46,13 @@ _SCORERS: tuple[type[Scorer], ...] = (
     Panel,
     Projection,
     RelativeDistance,
+    RuleList,
     Surprise,
     Trees,
     WithRanks,
 )
-_PARTS: dict[str, type] = {part.__name__: part for part in (Model, State, Encoder, Number, Category, *_SCORERS)}
+_OTHER_PARTS = Model, State, Encoder, Number, Stepped, Digits, Category, Between, Among
+_PARTS: dict[str, type] = {part.__name__: part for part in (*_OTHER_PARTS, *_SCORERS)}
 _HINTS = {part: get_type_hints(part) for part in _PARTS.values()}
 _MANIFEST, _LARGEST_MANIFEST, _DEEPEST = "manifest.json", 1 << 22, 32
 
@@ -161,7 +164,7 @@ def _unpack(value: Any, hint: Any, name: str, reader: ArrayReader) -> Any:
         return value
     require(isinstance(value, dict), wrong)
     if kind is bytes:
-        return reader.file(str(value.get("graph")))
+        return reader.graph(str(value.get("graph")))
     if kind is np.ndarray:
         return reader.array(str(value.get("array")))
     return value if kind is Mapping else _unpack_part(value, kind, name, reader)

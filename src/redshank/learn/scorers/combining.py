@@ -24,7 +24,9 @@ class Classified(Scorer):
         return self.of_columns(Columns.of(rows))
 
     def of_columns(self, columns: Columns) -> NDArray[np.float64]:
-        probabilities = self.probabilities.of_columns(columns).astype(np.float64, copy=False)
+        return self.with_score(self.probabilities.of_columns(columns).astype(np.float64, copy=False))
+
+    def with_score(self, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
         attacks = probabilities[:, 1:]
         attack = attacks.max(axis=1) if self.likeliest_only else attacks.sum(axis=1)
         return np.column_stack([attack / np.maximum(attack + probabilities[:, 0], 1e-300), probabilities])
