@@ -10,7 +10,7 @@ import numpy as np
 from redshank.learn.scorers.scorer import require
 from redshank.schema.wording import volume
 
-_LARGEST_TOTAL, _MOST_FILES = 10**9, 4096
+_LARGEST_TOTAL, _MOST_FILES, _MOST_GRAPHS = 10**9, 4096, 4
 _ALWAYS_UNPACKED, _MOST_EXPANSION = 64 * 10**6, 100
 
 # NumPy's own reader evaluates the header, and allocates whatever it declares. This admits only what we write.
@@ -53,6 +53,7 @@ class ArrayReader:
         allowed = min(max(_ALWAYS_UNPACKED, _MOST_EXPANSION * packed), _LARGEST_TOTAL)
         require(unpacked <= allowed, f"it would unpack from {volume(packed)} to {volume(unpacked)}, which is too large")
         self._archive, self._unread = archive, {each.filename: each for each in entries}
+        self._graphs = 0
 
     def file(self, name: str, largest: int = _LARGEST_TOTAL) -> bytes:
         require(name in self._unread, f"{name!r} is missing")
@@ -63,6 +64,12 @@ class ArrayReader:
         require(plain, f"{name!r} is encrypted, or compressed in an unusual way")
         with self._archive.open(entry) as stream:
             return stream.read(entry.file_size)
+
+    def graph(self, name: str) -> bytes:
+        """Their number is limited, since a small graph may need much memory."""
+        self._graphs += 1
+        require(self._graphs <= _MOST_GRAPHS, "it holds too many graphs")
+        return self.file(name)
 
     def array(self, name: str) -> np.ndarray:
         content = self.file(name)

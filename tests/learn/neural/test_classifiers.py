@@ -59,6 +59,16 @@ def test_a_given_setting_overrides_the_preset_even_if_it_is_the_default():
     assert [settings[name] for name in ("units", "layers", "batch_size", "epochs")] == [64, 5, 32, 1]
 
 
+def test_a_network_too_large_to_save_is_refused_before_training():
+    with pytest.raises(DataError, match="weights, over 16,777,216"):
+        make_detector("lstm", units=2048, layers=16).fit(ROWS, ROWS[:, 0] > 0)
+
+
+def test_wide_layers_are_scored_in_smaller_blocks():
+    graph = export(torch.nn.Sequential(Convolutions([512], 3), torch.nn.Linear(4096, 1)), ROWS)
+    assert onnx.load_model_from_string(graph.onnx).graph.input[0].type.tensor_type.shape.dim[0].dim_value < 64
+
+
 def test_plain_mlp_refuses_a_setting_that_it_would_ignore():
     with pytest.raises(UsageError, match="only with a preset"):
         make_detector("mlp", loss="squared-error").fit(ROWS, ROWS[:, 0] > 0)

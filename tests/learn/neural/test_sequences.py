@@ -115,7 +115,6 @@ def test_hosts_and_times_come_from_the_files(write, tmp_path):
     def run(*arguments):
         result = CliRunner().invoke(redshank_command, list(map(str, arguments)), catch_exceptions=False)
         assert result.exit_code == 0, result.stderr
-        return result.stdout
 
     train, test, model, scores = (tmp_path / name for name in ("train", "test", "model", "scores.csv"))
     write(*flows(0), train)
@@ -124,5 +123,6 @@ def test_hosts_and_times_come_from_the_files(write, tmp_path):
     run("train", train, "-o", model, *options)
     run("score", model, test, "-o", scores)
     assert ranking(pl.read_csv(scores)) > 0.98
-    outcome = json.loads(run("evaluate", "--train", train, "--test", test, "--format", "json", *options))
+    run("evaluate", "--train", train, "--test", test, "--format", "json", "-o", tmp_path / "outcome", *options)
+    outcome = json.loads((tmp_path / "outcome").read_text())
     assert outcome["results"][0]["metrics"]["accuracy"]["value"] > 0.95

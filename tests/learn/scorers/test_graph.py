@@ -2,6 +2,7 @@
 
 import pickle
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -14,6 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 from redshank.learn.encoding import Encoder, Number
 from redshank.learn.model import Model
 from redshank.learn.model_file import load_model, save_model
+from redshank.learn.scorers.dense import Network
 from redshank.learn.scorers.graph import Graph
 from redshank.schema.errors import FileError
 
@@ -97,6 +99,14 @@ def test_what_a_network_does_not_need_is_refused(model, cause, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     with pytest.raises(FileError, match=f"not a usable model: .*({cause})"):
         loading(model.SerializeToString(), tmp_path)
+
+
+def test_a_file_holds_only_a_few_graphs(tmp_path):
+    square = Graph(network(w=np.eye(2, dtype=np.float32), outputs=2).SerializeToString())
+    model = loading(network().SerializeToString(), tmp_path)
+    save_model(replace(model, scorer=Network((*[square] * 4, model.scorer))), tmp_path / "model")
+    with pytest.raises(FileError, match="too many graphs"):
+        load_model(tmp_path / "model")
 
 
 def test_a_graph_for_other_inputs_is_refused():

@@ -20,6 +20,7 @@ from redshank.learn.sampling import sampled
 from redshank.learn.scorers.scorer import Scorer
 from redshank.learn.settings import Count, DenseLayers, Layers, Patience, Positive, Units, checked_settings
 from redshank.learn.weighting import ClassWeight, row_weights
+from redshank.schema.errors import DataError
 
 Settings: TypeAlias = Mapping[str, Any]
 Body: TypeAlias = tuple[nn.Module, int]
@@ -35,7 +36,7 @@ TRAINING_DEFAULTS = {
     "initialiser": "uniform",
 }
 _NORMAL_DEVIATION = 0.05  # as in Keras, which the presets come from
-_EXPORT_SAMPLE = 256
+_EXPORT_SAMPLE, _MOST_WEIGHTS = 256, 1 << 24
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -72,11 +73,24 @@ def fit_network(body: Callable[[int], Body], settings: Settings, training: Train
         rows = torch.as_tensor(sample.only(places.cpu().numpy()).inputs(), device=codes.device)
         return (network.losses(rows, codes) * weights).mean()
 
+    def build() -> Classifying:
+        return Classifying(*body(checked.shape[1]), training.classes, settings)
+
+    _require_small(build)
     with seeded(sample):
-        network = Classifying(*body(checked.shape[1]), training.classes, settings)
+        network = build()
         weights = row_weights(sample.codes, settings["class_weight"], sample.labels)
         train(network, loss, [np.arange(len(weights)), sample.codes, weights], schedule, sample)
     return classified(export(network, checked), training.classes)
+
+
+def _require_small(build: Callable[[], nn.Module]) -> None:
+    with torch.device("meta"):  # which allocates nothing
+        weights = sum(each.numel() for each in build().parameters())
+    if weights > _MOST_WEIGHTS:
+        raise DataError(
+            f"the network would have {weights:,} weights, over {_MOST_WEIGHTS:,}; set fewer units or layers"
+        )
 
 
 class Classifying(nn.Module):

@@ -2,8 +2,10 @@
 
 import io
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import onnx
@@ -19,9 +21,10 @@ from redshank.learn.scorers.scorer import Matrix, Scorer
 from redshank.schema.errors import DataError
 
 _CHECKED_ROWS, _TOLERANCE = 256, 1e-4
+_FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS, _BLOCK_NUMBERS = 2, 128, 1 << 19
 
 
-def export(network: nn.Module, rows: Matrix, block_rows: int = 128) -> Graph:
+def export(network: nn.Module, rows: Matrix) -> Graph:
     """The network maps (rows, inputs) to (rows, outputs), with the operators that `graph_checks` allows.
 
     The graph is traced for blocks of one size, and must agree with PyTorch on a sample of `rows`.
@@ -29,8 +32,8 @@ def export(network: nn.Module, rows: Matrix, block_rows: int = 128) -> Graph:
     stream = io.BytesIO()
     # The tracing exporter takes milliseconds, and its successor seconds. It warns of that, and of the fixed size.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        block = torch.zeros(block_rows, rows.shape[1])
-        torch.onnx.export(network.eval(), (block,), stream, dynamo=False, opset_version=OPSET)  # type: ignore[arg-type]
+        block = torch.zeros(_block_rows(network.eval(), rows), rows.shape[1])
+        torch.onnx.export(network, (block,), stream, dynamo=False, opset_version=OPSET)  # type: ignore[arg-type]
     graph = Graph(_bare(_folded(stream.getvalue())))
     try:
         graph.check(rows.shape[1])
@@ -52,6 +55,20 @@ def require_agreement(graph: Graph, network: nn.Module, rows: Matrix) -> None:
     gaps = np.abs(graph(sample) - expected) / np.maximum(np.abs(expected).max(axis=1, keepdims=True), 1)
     if not gaps.max() <= _TOLERANCE:
         raise DataError(f"the exported network differs from the trained one by {gaps.max():.2g}")
+
+
+def _block_rows(network: nn.Module, rows: Matrix) -> int:
+    """As many as keep the layers' outputs in the processor's cache."""
+    sizes = [rows.shape[1]]
+
+    def measure(_: nn.Module, __: object, given: Any) -> None:
+        sizes.append((given[0] if isinstance(given, tuple) else given).numel())
+
+    with ExitStack() as hooks:
+        for layer in (each for each in network.modules() if isinstance(each, nn.Linear | nn.RNNBase)):
+            hooks.enter_context(layer.register_forward_hook(measure))
+        network(torch.tensor(rows[:1]))
+    return min(max(_BLOCK_NUMBERS // sum(sizes), _FEWEST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
 
 
 def _folded(content: bytes) -> onnx.ModelProto:

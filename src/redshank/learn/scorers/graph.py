@@ -20,7 +20,7 @@ class Graph(Scorer):
     def __call__(self, rows: Matrix) -> Matrix:
         (taken,), (given,) = self._session.get_inputs(), self._session.get_outputs()
         size, wanted, name = taken.shape[0], [given.name], taken.name
-        outputs = np.empty((len(rows), given.shape[1]), np.float32)
+        outputs = np.empty((len(rows), self._widths[1]), np.float32)
         for first in range(0, len(rows), size):
             part = rows[first : first + size]
             block = part if len(part) == size else np.pad(part, ((0, size - len(part)), (0, 0)))

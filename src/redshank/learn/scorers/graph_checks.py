@@ -37,7 +37,7 @@ _FIELDS = {
 }
 _FLOAT, _INTEGER = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
 _LARGEST_FILE, _MOST_NODES, _MOST_AXES = 1 << 27, 4096, 6
-_MOST_NUMBERS, _MOST_PRODUCTS = 1 << 27, 1 << 28  # in all the tensors of a block; for each row
+_MOST_NUMBERS, _MOST_PRODUCTS = 1 << 26, 1 << 28  # in all the tensors of a block; for each row
 _MOST_ROWS, _MOST_OUTPUTS = 1024, 1 << 12
 
 
