@@ -196,6 +196,25 @@ class TwoTierSettings:
 
 
 @dataclass(frozen=True)
+class NegativeSelectionSettings:
+    detectors: int = 1000
+    contiguous_bits: int = 12
+    tolerisation_hours: float = 4
+    activation_matches: int = 10
+    memory_matches: int = 1
+    decay_seconds: float = 60
+    costimulation_hours: float = 24
+    lifetime_days: float = 14
+
+
+@dataclass(frozen=True)
+class DendriticCellSettings:
+    failures_per_second: float = 10
+    migration_signal: float = 10
+    mature_share: float = 0.5
+
+
+@dataclass(frozen=True)
 class ModelSettings:
     false_alarm_odds: float = 1e-8
     tolerance: float = 5  # how many times the model's odds of a false alarm an honest host may have
@@ -244,5 +263,7 @@ class Settings:
     ordinary: OrdinarySettings = field(default_factory=OrdinarySettings)
     backbone: BackboneSettings = field(default_factory=BackboneSettings)
     two_tier: TwoTierSettings = field(default_factory=TwoTierSettings)
+    negative_selection: NegativeSelectionSettings = field(default_factory=NegativeSelectionSettings)
+    dendritic_cells: DendriticCellSettings = field(default_factory=DendriticCellSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
     incidents: IncidentSettings = field(default_factory=IncidentSettings)
