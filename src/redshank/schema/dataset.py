@@ -9,6 +9,8 @@ import polars as pl
 HOST, TIME = SENDER = "src_ip", "start"
 """The columns that say who sent a row, and when. They are no features, and only put a host's rows in sequence."""
 
+ADDRESSES, PORTS = ("src_ip", "dst_ip"), ("src_port", "dst_port")
+
 # fmt: off
 _BENIGN_NAMES = {
     "normal", "benign", "legitimate", "legit", "good", "clean", "ok", "background", "0", "0.0", "false", "no",

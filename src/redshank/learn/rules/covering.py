@@ -15,11 +15,14 @@ Merit: TypeAlias = Callable[[np.ndarray], np.ndarray]
 _CONFUSION = 0.25  # what a rule loses for an attack of another class, where one of its own gains 1
 
 
-def cover(table: Table, find: Callable[[Coverage], Boxes | None], most: int) -> list[Conjunction]:
-    """`find` gives one box for the rows that are left, or None where no rule is worth having."""
+def cover(table: Table, find: Callable[[Coverage], Boxes | None], most: int, rank: bool = True) -> list[Conjunction]:
+    """`find` gives one box for the rows that are left, or None where no rule is worth having.
+
+    Without `rank`, the levels of categories keep their meaning from one call to the next.
+    """
     rules: list[Conjunction] = []
     while len(rules) < most and table.codes.any():
-        table = table.ranked(table.codes > 0)
+        table = table.ranked(table.codes > 0) if rank else table
         if (box := find(Coverage(table))) is None or not (rule := table.conjunction(box)):
             break
         rules.append(rule)
