@@ -32,7 +32,7 @@ def _balanced(sizes: np.ndarray) -> np.ndarray:
     The benign class, weighted as just one more, would pay with false alarms. So a benign row gets the geometric mean of
     that weight and the average attack row's.
     """
-    weights = 1 / np.maximum(sizes, _FEWEST_ROWS)
+    weights: np.ndarray = 1 / np.maximum(sizes, _FEWEST_ROWS)
     if sizes[1:].any():
         weights[0] = np.sqrt(weights[0] * np.average(weights[1:], weights=sizes[1:]))
     return weights

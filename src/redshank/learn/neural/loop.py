@@ -85,7 +85,7 @@ def train(
     step = step or _adam_step(network, loss, schedule.learning_rate)
 
     def batches(chosen: np.ndarray, rows: int) -> Iterator[list[Tensor]]:
-        return ([each[part] for each in tensors] for part in torch.tensor(chosen, device=device).split(rows))
+        return ([each[part] for each in tensors] for part in torch.split(torch.tensor(chosen, device=device), rows))
 
     history, best, first = list[float](), None, None
     with (
