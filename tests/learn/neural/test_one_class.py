@@ -83,11 +83,11 @@ def test_each_of_kitnets_autoencoders_sees_only_its_group():
 def test_kitnet_follows_a_drift_online_and_keeps_its_budget(tmp_path):
     def drifted(count, seed):
         rows = factors(count, seed)
-        rows[:, 0] = -rows[:, 0]
+        rows[:, ::2] *= -1
         return rows
 
     learner, later = (
-        make_detector("kitnet", epochs=5, code_share=0.25, clean=False).partial_fit(ROWS),
+        make_detector("kitnet", epochs=15, clean=False).partial_fit(ROWS),
         drifted(1000, 99),
     )
     before = learner.score_samples(later)

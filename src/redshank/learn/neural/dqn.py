@@ -29,7 +29,7 @@ class Agent(nn.Module):
         self.rows = nn.Buffer(torch.tensor(training.rows), persistent=False)
         self.rewards = nn.Buffer(settings.rewards(training.classes), persistent=False)
         # One transition a line: the row, the action, the row's class (which fixes the reward) and the next row.
-        self.memory = nn.Buffer(torch.zeros(0, 4, dtype=torch.int64), persistent=False)
+        self.memory: Tensor = nn.Buffer(torch.zeros(0, 4, dtype=torch.int64), persistent=False)
         self.optimiser, self.settings, self.steps = adam(values.parameters(), settings.learning_rate), settings, 0
 
     @torch.no_grad()

@@ -1,7 +1,6 @@
 """KitNET, after Mirsky et al.'s Kitsune: small autoencoders on correlated inputs, and one on their errors."""
 
 import copy
-import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -54,10 +53,11 @@ class Autoencoders(nn.Module):
     def __init__(self, groups: list[list[int]], code_share: float) -> None:
         super().__init__()
         sizes = torch.tensor([len(group) for group in groups])[:, None, None]
-        codes, width = (sizes * code_share).ceil(), max(map(len, groups))
+        # Rounded down: a code as wide as its group would copy any row.
+        codes, width = (sizes * code_share).floor(), max(map(len, groups))
         self.members = nn.Buffer(torch.tensor([group + [0] * (width - len(group)) for group in groups]))
         self.shares = nn.Buffer((torch.arange(width)[:, None] < sizes) / sizes)
-        self.wired = nn.Buffer(((self.shares > 0) & (torch.arange(math.ceil(codes.max())) < codes)).float())
+        self.wired = nn.Buffer(((self.shares > 0) & (torch.arange(max(int(codes.max()), 1)) < codes)).float())
         self.weights = nn.Parameter((2 * torch.rand_like(self.wired) - 1) / sizes.sqrt())
         self.code_bias = nn.Parameter(torch.zeros(len(groups), self.wired.shape[2], 1))
         self.bias = nn.Parameter(torch.zeros_like(self.shares))
@@ -132,7 +132,7 @@ class KitNet(NeuralOneClass):
             return rows
         names = column_or_1d(labels).astype(str)
         check_consistent_length(rows, names)
-        return rows[np.isin(names, [self.model_.classes[0], *benign_candidates(set(names))])]
+        return rows[np.isin(names, [self.model_.classes[0], *map(str, benign_candidates(set(names)))])]
 
     def _calibrate(self, scorer: Scorer, held: Matrix, training: Training) -> float:
         self._held = held
