@@ -9,7 +9,20 @@ import sys
 import click
 
 from redshank import __version__
-from redshank.cli import analyze, demo, detectors, evaluate, explain, extract, flows, reproduce, score, train, tune
+from redshank.cli import (
+    analyze,
+    demo,
+    detectors,
+    evaluate,
+    explain,
+    extract,
+    flows,
+    reproduce,
+    rules,
+    score,
+    train,
+    tune,
+)
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.wording import printable
 
@@ -22,6 +35,7 @@ from redshank.schema.wording import printable
         flows.flows,
         train.train,
         score.score,
+        rules.rules,
         evaluate.evaluate,
         tune.tune,
         reproduce.reproduce,

@@ -26,6 +26,7 @@ from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote, 
 from redshank.learn.scorers.rules import Among, Between, RuleList
 from redshank.learn.scorers.scorer import Scorer, require
 from redshank.learn.scorers.trees import Trees
+from redshank.learn.scorers.trees.counted import CountedTree
 from redshank.learn.scorers.views import Projection, WithRanks
 from redshank.learn.state import State
 from redshank.schema.errors import FileError
@@ -36,6 +37,7 @@ FORMAT, VERSION = "redshank-model", 2
 # The names of these classes and of their fields are part of the format.
 _SCORERS: tuple[type[Scorer], ...] = (
     Classified,
+    CountedTree,
     DenseLayer,
     Graph,
     KernelMachine,

@@ -1,0 +1,50 @@
+"""`redshank rules`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from redshank.cli.options import FILE
+from redshank.schema.errors import FileError, UsageError
+
+_FORMATS = {".yml": "sigma", ".yaml": "sigma", ".json": "json", ".jsonl": "json"}
+
+
+@click.group()
+def rules() -> None:
+    """Read a model's rules, and export them."""
+
+
+@rules.command()
+@click.argument("model_file", metavar="MODEL", type=FILE)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "sigma"]),
+    help="JSON is one object a line.  [default: sigma for a .yml or .yaml file, json for .json or .jsonl, else text]",
+)
+@click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to this file.")
+def show(model_file: Path, form: str | None, output: Path | None) -> None:
+    """Print a model's rules in the data's own units, each with its coverage and precision on held-out rows."""
+    from redshank.pipeline.rulebooks import load_rulebook
+    from redshank.respond.rules.json_lines import json_lines
+    from redshank.respond.rules.text import text_lines
+    from redshank.respond.text_output import text_output
+
+    if output and output.resolve() == model_file.resolve():
+        raise UsageError(f"{output}: this run already reads that file")
+    book, form = load_rulebook(model_file), form or _FORMATS.get(output.suffix.lower() if output else "")
+    if form != "sigma":
+        with text_output(output) as stream:
+            stream.writelines(f"{line}\n" for line in (json_lines if form == "json" else text_lines)(book))
+        return
+    from redshank.respond.rules.sigma import export, summary_lines, write_sigma
+
+    exported = export(book)
+    if exported.documents:
+        with text_output(output) as stream:
+            write_sigma(exported, stream)
+    print(*summary_lines(exported, book), sep="\n", file=sys.stderr)
+    if not exported.documents:
+        raise FileError(model_file, "none of its rules can be expressed in Sigma, so nothing was written")

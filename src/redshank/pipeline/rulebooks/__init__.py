@@ -1,0 +1,43 @@
+"""From a saved model to its `Rulebook`. Each kind of scorer with rules has a reader, which gives None for others."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from redshank.learn.model import Model
+from redshank.learn.model_file import load_trained
+from redshank.learn.registry import DETECTORS
+from redshank.pipeline.rulebooks.lists import read_list
+from redshank.pipeline.rulebooks.tree import read_tree
+from redshank.schema.errors import DataError, FileError
+from redshank.schema.rulebook import Rulebook
+from redshank.schema.wording import listed
+
+_READERS: tuple[Callable[[Model, Rulebook], Rulebook | None], ...] = (read_tree, read_list)
+"""Each fills in the rules of a book that has none yet."""
+
+WITH_RULES = ("decision-tree", *(entry.name for entry in DETECTORS.values() if entry.family == "rules"))
+
+
+def load_rulebook(path: Path) -> Rulebook:
+    model = load_trained(path)
+    try:
+        book = rulebook_of(model) if isinstance(model, Model) else None
+    except DataError as error:
+        raise FileError(path, str(error)) from None
+    if book is None:
+        what = _detector(model) if isinstance(model, Model) else "a baseline"
+        others = listed(WITH_RULES, most=len(WITH_RULES))
+        raise FileError(path, f"{what} has no rules to show; the detectors with rules are {others}")
+    return book
+
+
+def rulebook_of(model: Model) -> Rulebook | None:
+    data = model.about.get("data")
+    blank = Rulebook(_detector(model), (), model.classes[0], tuple(model.encoder.columns), is_ordered=True)
+    blank = replace(blank, trained_on=str(data.get("name", "")) if isinstance(data, dict) else "")
+    return None if model.history else next(filter(None, (read(model, blank) for read in _READERS)), None)
+
+
+def _detector(model: Model) -> str:
+    return str(model.about.get("detector", "this model"))[:100]
