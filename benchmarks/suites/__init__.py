@@ -1,4 +1,4 @@
-from . import captures, logs, models, netflow, pisa, startup
+from . import captures, logs, models, netflow, pisa, rules, startup
 
 SUITES = {
     "startup": startup.comparisons,
@@ -8,4 +8,5 @@ SUITES = {
     "netflow": netflow.comparisons,
     "models": models.comparisons,
     "pisa": pisa.comparisons,
+    "rules": rules.comparisons,
 }

@@ -10,7 +10,7 @@ from redshank.features.kdd.connection import NEVER_SHOWN
 from redshank.features.kdd.stream import KDD_FEATURES, with_kdd_flows
 from redshank.features.pisa import PISA_FEATURES, with_pisa_features
 from redshank.learn.model import Model
-from redshank.schema.dataset import SENDER
+from redshank.schema.dataset import ENDS, SENDER
 from redshank.schema.errors import RedshankError
 from redshank.schema.ledger import Ledger
 from redshank.schema.protocols import ARP
@@ -26,12 +26,12 @@ class FlowScorer:
     def __init__(self, model: Model, ledger: Ledger) -> None:
         self._model, self._ledger, self._columns = model, ledger, model.encoder.columns
         self.needs_bins = set(self._columns) <= set(PISA_FEATURES)
-        known = PISA_FEATURES if self.needs_bins else FLOW_FEATURES + KDD_FEATURES
+        known = PISA_FEATURES if self.needs_bins else FLOW_FEATURES + KDD_FEATURES + ENDS
         if foreign := [name for name in self._columns if name not in known]:
             raise RedshankError(
                 f"the model was trained on columns that traffic cannot supply: {listed(foreign, most=8)}"
             )
-        self.needs_details = not (self.needs_bins or set(self._columns) <= set(FLOW_FEATURES))
+        self.needs_details = not (self.needs_bins or set(self._columns) <= {*FLOW_FEATURES, *ENDS})
         self._score_rows = model.stream()
         self._empty = list(self._columns)
         self._flows = self._alarms = self._excused = 0
@@ -54,7 +54,7 @@ class FlowScorer:
     def _score(self, flows: pl.DataFrame) -> pl.DataFrame:
         flows = flows.filter(pl.col("proto").ne_missing(ARP))
         rows = (flows if self.needs_bins else flows.with_columns(flow_features(flows)))[self._columns]
-        scores = self._score_rows(rows.hstack(flows[SENDER]))
+        scores = self._score_rows(rows.with_columns(*flows[SENDER]))
         self._empty = [name for name in self._empty if rows[name].null_count() == len(rows)]
         self._flows += len(rows)
         self._alarms += int(scores["alarm"].sum())

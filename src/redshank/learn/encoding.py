@@ -58,7 +58,7 @@ class Digits:
         return 8 if self.is_address else 6
 
     def encode(self, column: pl.Series, lines: np.ndarray) -> None:
-        values = _ipv4(column) if self.is_address else numbers_of(column)
+        values = _ipv4(column) if self.is_address else column.cast(pl.Float64, strict=False).to_numpy()
         is_valid = (values >= 0) & (values < self.base**self.places) & (values == np.floor(values))
         units = self.base ** np.arange(self.places)[::-1, None]
         lines[:] = np.where(is_valid, np.where(is_valid, values, 0).astype(np.int64) // units % self.base, -1)

@@ -12,7 +12,7 @@ from redshank.features.pisa import pisa_rows
 from redshank.pipeline.run import Run
 from redshank.pipeline.sorting import has_a_flow_to_a_line, is_traffic
 from redshank.pipeline.traffic_rows import TrafficRows, learning_rows
-from redshank.schema.dataset import HOST, Dataset, benign_candidates
+from redshank.schema.dataset import ENDS, HOST, Dataset, benign_candidates
 from redshank.schema.errors import DataError, FileError, UsageError
 from redshank.schema.ledger import Account
 from redshank.schema.protocols import ARP
@@ -114,11 +114,12 @@ def _traffic_dataset(
 
 def _unlabelled(rows: pl.DataFrame, accounts: Sequence[Account]) -> Dataset:
     origin_of(accounts, rows)  # refuses inputs that gave no rows
-    features = rows.drop(HOST, "start", "label", strict=False)
+    features = rows.drop(*ENDS, "start", "label", strict=False)
     left_out = {column.name: "not in this kind of input" for column in features if not column.count()}
     name = listed([Path(account.name).name for account in accounts])
     times, hosts = rows["start"], rows.get_column(HOST, default=None)
-    return Dataset(name, accounts[0].format, features.drop(left_out), times=times, left_out=left_out, hosts=hosts)
+    ends = None if hosts is None else rows.select(ENDS)
+    return Dataset(name, accounts[0].format, features.drop(left_out), None, None, times, left_out, hosts, ends)
 
 
 def _labelled_rows(run: Run, source: Input, labels: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -126,7 +127,7 @@ def _labelled_rows(run: Run, source: Input, labels: pl.DataFrame) -> Iterator[pl
         known = flows.join(labels, on="line", how="left", maintain_order="left")
         source.account.skip_lines("no label", known.filter(pl.col("label").is_null())["line"].to_list())
         known = known.drop_nulls("label")
-        yield flow_features(known).hstack(known[HOST, "start", "label"])
+        yield flow_features(known).hstack(known.select(*ENDS, "start", "label"))
 
 
 def _one_benign_class(run: Run, labels: pl.Series) -> pl.Series:

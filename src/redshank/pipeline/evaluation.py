@@ -111,7 +111,7 @@ def _label_copies(dataset: Dataset) -> list[str]:
 
 def _try_detector(detector: str, plan: Plan, table: Labelled, split: Split) -> Trial:
     _log.info("Training %s on %s (%s)", detector, counted(len(split.train), "row"), printable(split.name))
-    training, tested = table.training(split), table.dataset.with_senders()[split.test]
+    training, tested = table.training(split), table.dataset.with_ends(table.dataset.with_senders())[split.test]
     began = time.perf_counter()
     model = train_model(training, detector, plan.false_alarm_rate, plan.settings_of(detector), plan.seed)
     trained = time.perf_counter()

@@ -78,9 +78,10 @@ def across(train: Dataset, test: Dataset, grouping: Classes = "names") -> Experi
     features = pl.concat([train.features, _like(train, test)])
     name = f"{train.name}, then {test.name}"
     times, hosts = _joined(train.times, test.times), _joined(train.hosts, test.hosts)
-    table = Labelled.of(
-        replace(train, name=name, features=features, labels=labels, normal=normal, times=times, hosts=hosts), grouping
-    )
+    known = [each.ends for each in (train, test) if each.ends is not None]
+    ends = pl.concat(known) if len(known) == 2 and known[0].schema == known[1].schema else None
+    both = replace(train, name=name, features=features, labels=labels, normal=normal)
+    table = Labelled.of(replace(both, times=times, hosts=hosts, ends=ends), grouping)
     return Experiment(table, "hold-out", [Split.testing("hold-out", np.arange(len(features)) >= size)])
 
 
@@ -88,7 +89,8 @@ def subset(dataset: Dataset, rows: np.ndarray) -> Dataset:
     labels, times, hosts = (
         each if each is None else each[rows] for each in (dataset.labels, dataset.times, dataset.hosts)
     )
-    return replace(dataset, features=dataset.features[rows], labels=labels, times=times, hosts=hosts)
+    ends = None if dataset.ends is None else dataset.ends[rows]
+    return replace(dataset, features=dataset.features[rows], labels=labels, times=times, hosts=hosts, ends=ends)
 
 
 def _joined(first: pl.Series | None, second: pl.Series | None) -> pl.Series | None:

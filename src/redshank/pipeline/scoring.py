@@ -15,7 +15,7 @@ from redshank.pipeline.datasets import flows_of
 from redshank.pipeline.run import Run
 from redshank.pipeline.sorting import has_a_flow_to_a_line, is_traffic
 from redshank.respond.flow_files import publish, table_writer
-from redshank.schema.dataset import HOST, SENDER, TIME
+from redshank.schema.dataset import ENDS, HOST, TIME
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import Account
 from redshank.schema.tables import BINS, ENDPOINTS, empty
@@ -25,9 +25,11 @@ from redshank.sources.formats import is_capture, refuse_if_unread
 from redshank.sources.inputs import Input
 from redshank.sources.tables.dataset import open_tables, read_times
 from redshank.sources.tables.plan import plan_columns
+from redshank.sources.tables.roles import end_columns
 from redshank.sources.tables.table import LINE, Table
 
 SCORES = pl.Schema({"score": pl.Float64, "alarm": pl.Boolean, "predicted": pl.String})
+_WHO = (*ENDS, TIME)  # for the models that read sequences, or addresses and ports
 
 
 def write_scores(model: Model, run: Run, path: Path) -> Counter[str | None]:
@@ -51,7 +53,7 @@ def write_scores(model: Model, run: Run, path: Path) -> Counter[str | None]:
 
 def _score_inputs(model: Model, run: Run) -> Iterator[pl.DataFrame]:
     """Every input's columns are checked before any is scored."""
-    wanted = set(model.encoder.columns)
+    wanted = set(model.encoder.columns) - {each.name for each in model.encoder.digits}
     is_for_flows = wanted <= set(FLOW_FEATURES)
     traffic = [source for source in run.inputs if is_traffic(source, is_for_flows)]
     if traffic and (is_for_flows or wanted <= set(KDD_FEATURES)):
@@ -75,12 +77,13 @@ def _other_columns(account: Account, missing: Sequence[str]) -> FileError:
 def _table_rows(model: Model, table: Table) -> Iterator[pl.DataFrame]:
     """Each column as the type that the model expects, whatever it looks like here."""
     found = {name: table.find(name) for name in model.encoder.columns}
-    own = {name: column for name, column in found.items() if column}
+    ends = end_columns(table.names) if model.encoder.digits else {}
+    own = {name: column for name, column in found.items() if column} | ends
     if len(own) < len(found):
         raise _other_columns(table.account, [name for name in found if name not in own])
     numbers, texts = ([own[each.name] for each in part] for part in (model.encoder.numbers, model.encoder.categories))
     senders = _sender_columns(table) if model.history else {}
-    blocks = table.blocks(set(numbers), {*texts, *senders.values()} - set(numbers))
+    blocks = table.blocks(set(numbers), {*texts, *senders.values(), *ends.values()} - set(numbers))
     own |= senders | {LINE: LINE}
     named = (pl.DataFrame({name: rows[column] for name, column in own.items()}) for rows in blocks)
     if senders:
@@ -117,14 +120,12 @@ def _score_flows(model: Model, run: Run) -> Iterator[pl.DataFrame]:
             yield from _lined_up(model, _log_rows(run, source), source.account)
     else:
         score = model.stream()
-        yield from (
-            score(flow_features(flows).hstack(flows[SENDER])) for flows in ahead(flows_of(run.read(run.inputs)))
-        )
+        yield from (score(flow_features(flows).hstack(flows[_WHO])) for flows in ahead(flows_of(run.read(run.inputs))))
 
 
 def _log_rows(run: Run, source: Input) -> Iterator[pl.DataFrame]:
     for flows in flows_of(run.read([source], lines=True)):
-        yield flow_features(flows).with_columns(*flows[SENDER], flows["line"].alias(LINE))
+        yield flow_features(flows).with_columns(*flows[_WHO], flows["line"].alias(LINE))
 
 
 def _score_kdd_flows(model: Model, run: Run) -> Iterator[pl.DataFrame]:

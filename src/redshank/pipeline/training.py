@@ -47,6 +47,7 @@ def train_model(
     _require_classes(dataset, classes, detector, needs_attacks=detector != "auto" and isinstance(learner, Classifier))
     learner.set_params(normal=dataset.normal)
     rows = dataset.with_senders() if "history" in learner.get_params() else dataset.features
+    rows = dataset.with_ends(rows) if learner.get_params().get("endpoints") else rows
     try:
         model = learner.fit(rows, None if dataset.labels is None else _as_array(dataset.labels)).model_
     except DataError as error:

@@ -10,6 +10,8 @@ HOST, TIME = SENDER = "src_ip", "start"
 """The columns that say who sent a row, and when. They are no features, and only put a host's rows in sequence."""
 
 ADDRESSES, PORTS = ("src_ip", "dst_ip"), ("src_port", "dst_port")
+ENDS = (*ADDRESSES, *PORTS)
+"""The two ends of a connection. They go only to the detectors that have the setting `endpoints`."""
 
 # fmt: off
 _BENIGN_NAMES = {
@@ -38,12 +40,17 @@ class Dataset:
     times: pl.Series | None = None  # for time-ordered protocols, and with `hosts` for sequences
     left_out: Mapping[str, str] = field(default_factory=dict)  # the other columns, and why each is no feature
     hosts: pl.Series | None = None  # who sent each row
+    ends: pl.DataFrame | None = None  # the `ENDS`, where the input has all four
 
     def with_senders(self) -> pl.DataFrame:
         """The features and, where both are known, the `SENDER` columns."""
         if self.hosts is None or self.times is None:
             return self.features
         return self.features.with_columns(self.hosts.alias(HOST), self.times.alias(TIME))
+
+    def with_ends(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """These columns of every row, and those of the `ENDS` that are known and not among them."""
+        return rows if self.ends is None else rows.with_columns(*self.ends.drop(rows.columns, strict=False))
 
 
 def benign_candidates(classes: Iterable[object]) -> list[object]:

@@ -1,6 +1,6 @@
 """NSL-KDD's standard split, whose test file holds attack types that training lacks."""
 
-from redshank.lab.studies.study import FORESTS, NAMING_RULE, Part, Study
+from redshank.lab.studies.study import FORESTS, NAMING_RULE, NSL_KDD, Part, Study
 from redshank.learn.registry import DETECTORS
 from redshank.pipeline.evaluation import Plan, evaluate
 from redshank.pipeline.experiments import across
@@ -37,6 +37,6 @@ STUDY = Study(
         "Papers put a few test-only attack names in different families. Ours follow the scoring of KDD Cup 99.",
     ),
     files=("KDDTrain+.txt", "KDDTest+.txt"),
-    origin="NSL-KDD from https://www.unb.ca/cic/datasets/nsl.html",
+    origin=NSL_KDD,
     run=_run,
 )

@@ -14,6 +14,7 @@ from redshank.schema.wording import listed
 from redshank.sources.tables import read_dataset
 
 KDD_99 = "KDD Cup 1999 from https://kdd.ics.uci.edu/databases/kddcup99/"
+NSL_KDD = "NSL-KDD from https://www.unb.ca/cic/datasets/nsl.html"
 KDD_10_PERCENT = "kddcup.data_10_percent"
 FORESTS = (
     "The forests are scikit-learn's, at its default size, behind our encoding. The isolation forest trains on benign "

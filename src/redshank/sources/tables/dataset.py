@@ -90,7 +90,9 @@ def dataset_of(tables: Sequence[Table], label: str | None, normal: str | None, l
     times = next((found for cells in clocks if (found := read_times(cells, first)) is not None), None)
     name = listed([Path(table.account.name).name for table in tables])
     hosts = rows[plan.host] if plan.host and plan.time else None
-    return Dataset(name, first.account.format, rows.select(features).rechunk(), labels, normal, times, left_out, hosts)
+    ends = pl.DataFrame({end: rows[own] for end, own in plan.ends.items()}) if plan.ends else None
+    kept = rows.select(features).rechunk()
+    return Dataset(name, first.account.format, kept, labels, normal, times, left_out, hosts, ends)
 
 
 def origin_of(accounts: Sequence[Account], rows: pl.DataFrame) -> str:
@@ -108,7 +110,7 @@ def _read(table: Table, plan: Plan, first: Table, blank_class: str | None) -> pl
     own = {name: table.find(name) for name in (*plan.numbers, *texts)}
     if missing := [name for name, found in own.items() if not found]:
         raise FileError(table.account.name, f"it lacks columns of {first.account.name}: {listed(missing, most=8)}")
-    own |= {name: table.find(name) for name in (plan.time, plan.host) if name}
+    own |= {name: table.find(name) for name in (plan.time, plan.host, *plan.ends.values()) if name}
     names = {found: name for name, found in own.items() if found}
     numbers = [found for found, name in names.items() if name in plan.numbers]
     blocks = table.blocks(numbers, [found for found in names if found not in numbers])

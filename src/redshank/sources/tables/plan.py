@@ -16,6 +16,7 @@ class Plan:
     label: str | None
     time: str | None = None
     host: str | None = None  # the address that sent each row
+    ends: dict[str, str] = field(default_factory=dict)  # the columns of its addresses and ports
     numbers: list[str] = field(default_factory=list)
     categories: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)  # their content must tell
@@ -36,6 +37,7 @@ def plan_columns(table: Table, label: str | None) -> Plan:
     plan.time = next((name for name, reason in plan.left_out.items() if reason == roles.TIME), None)
     addresses = (name for name, reason in plan.left_out.items() if reason == roles.ADDRESS)
     plan.host = next(filter(roles.names_sender, addresses), None)
+    plan.ends = roles.end_columns(table.names)
     return plan
 
 

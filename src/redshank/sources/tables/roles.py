@@ -1,10 +1,11 @@
 """Which columns are never features, and why. A model that saw them would learn the recording, not the attack."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
-from redshank.schema.dataset import words_of
+from redshank.schema.dataset import ENDS, words_of
 
 IDENTIFIER, ROW_NUMBER, ADDRESS, TIME = "an identifier", "a row number", "an address", "a time"
 LABEL, LABEL_LIKE = "a second label", "looks like a label; name it with --label to use it as one"
@@ -19,6 +20,8 @@ _BY_NAME = {
     r"|start|end|when|(first|last) ?seen|flow (start|end) \w*seconds|(created|updated) at",
 }
 _SENDER_NAME = re.compile(r"(.* )?(src|source|orig|client)(ip|addr| .*)?|s ?(ip|addr)")
+_FROM, _TO = "(id |l4 |ipv4 )?(src|source|orig|client|s)", "(id |l4 |ipv4 )?(dst|dest|destination|resp|server|d|ds)"
+_END_NAMES = [side + part for part in (" ?(ip|addr|address|ip address|h)", " ?(port|p)") for side in (_FROM, _TO)]
 _WEAK_LABEL_NAME = re.compile(r"y|target|outcome|result|verdict|(sub ?)?category")  # only with few values
 _COUNT_NAME = re.compile(r"\b(n|num|count|cnt|per|unique|distinct|same|len|length)\b")
 _CLASS_CELL = (
@@ -38,6 +41,17 @@ def reason_by_name(name: str) -> str | None:
 
 def names_sender(address_name: str) -> bool:
     return bool(_SENDER_NAME.fullmatch(words := words_of(address_name))) and "mac" not in words
+
+
+def end_columns(names: Sequence[str]) -> dict[str, str]:
+    """The column for each of the `ENDS`, or nothing unless there are all four."""
+    found = {
+        end: name
+        for end, pattern in zip(ENDS, _END_NAMES, strict=True)
+        for name in names
+        if re.fullmatch(pattern, words_of(name))
+    }
+    return found if len(found) == len(ENDS) else {}
 
 
 def reason_by_content(column: pl.Series) -> str | None:
