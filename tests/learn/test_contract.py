@@ -28,6 +28,7 @@ CLASSIFIERS = [name for name in INSTALLED if is_classifier(make_detector(name))]
 ONE_CLASS = [name for name in INSTALLED if name not in CLASSIFIERS]
 SMALLER = {"n_estimators": 12, "trees": 8, "prototypes": 64}
 SMALLER |= {"population": 40, "generations": 20, "runs": 2, "max_rules": 6}
+SMALLER |= {"subspaces": 8}
 SMALLER_NETWORKS = {"epochs": 3, "learning_rate": 0.02, "steps": 1, "filters": 8, "later_filters": 8}
 SMALLER_NETWORKS |= {"pretraining_epochs": 1, "sweeps": 1}
 

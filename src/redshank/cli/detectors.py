@@ -19,6 +19,7 @@ STREAM_METHODS = {
     "two-tier": ("payload", "Clusters packet payloads, then finds unusual runs of packets"),
 }
 """The family and summary of each method that learns as it goes, and is not trained."""
+_ALSO_ON_STREAMS = ("negative-selection", "dendritic-cells")
 _BASELINE = "baseline", "profile", "What is usual for each host of a site, from its traffic"
 
 
@@ -43,5 +44,7 @@ def detectors(form: str) -> None:
             click.echo(f"For {' and '.join(uses)}:", err=True)
         for name, family, summary in entries:
             commands = [use.split()[0] for use in uses]
+            if name in _ALSO_ON_STREAMS:
+                commands, summary = [*commands, "analyze"], f"{summary}; also for analyze --only"
             described = {"name": name, "family": family, "summary": summary, "commands": commands}
             click.echo(json.dumps(described) if form == "json" else f"{name:{names}}  {family:{families}}  {summary}")

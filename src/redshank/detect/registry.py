@@ -39,6 +39,8 @@ ON_REQUEST = {
     "kl-divergence": ("backbone.kl_divergence", "KlDivergence"),
     "backbone-vote": ("backbone.vote", "Vote"),
     "two-tier": ("two_tier", "TwoTier"),
+    "negative-selection": ("immune.negative_selection", "NegativeSelection"),
+    "dendritic-cells": ("immune.dendritic_cells", "DendriticCells"),
 }
 """Detectors that run, and are imported, only when named."""
 

@@ -21,6 +21,7 @@ from redshank.learn.scorers.combining import Classified
 from redshank.learn.scorers.dense import DenseLayer, Network
 from redshank.learn.scorers.fusion import Named, Panel, Surprise
 from redshank.learn.scorers.graph import Graph
+from redshank.learn.scorers.immune import Cells, Spheres
 from redshank.learn.scorers.kernel_machine import KernelMachine
 from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote, RelativeDistance
 from redshank.learn.scorers.rules import Among, Between, RuleList
@@ -36,6 +37,7 @@ FORMAT, VERSION = "redshank-model", 2
 
 # The names of these classes and of their fields are part of the format.
 _SCORERS: tuple[type[Scorer], ...] = (
+    Cells,
     Classified,
     CountedTree,
     DenseLayer,
@@ -49,6 +51,7 @@ _SCORERS: tuple[type[Scorer], ...] = (
     Projection,
     RelativeDistance,
     RuleList,
+    Spheres,
     Surprise,
     Trees,
     WithRanks,

@@ -59,6 +59,9 @@ _ENTRIES = (
     Entry("dbm", "neural", "DeepBoltzmannMachine", "An undirected deep network with mean-field inference"),
     Entry("ae-rnn", "neural", "AutoencoderRnn", "An autoencoder of benign rows, joined with a recurrent classifier"),
     Entry("dqn", "neural", "DeepQNetwork", "Q-learning from rewards that price misses and false alarms"),
+    Entry("negative-selection", "immune", "NegativeSelection", "Matched by random detectors that avoid the benign"),
+    Entry("clonal-selection", "immune", "ClonalSelection", "Rules that catch attacks are cloned and mutated"),
+    Entry("dendritic-cells", "immune", "DendriticCells", "Cells weigh danger against safety in each host's flows"),
 )
 # fmt: on
 DETECTORS = {entry.name: entry for entry in _ENTRIES}

@@ -200,16 +200,16 @@ class NegativeSelectionSettings:
     detectors: int = 1000
     contiguous_bits: int = 12
     tolerisation_hours: float = 4
-    activation_matches: int = 10
+    activation_matches: int = 30
     memory_matches: int = 1
-    decay_seconds: float = 60
+    decay_seconds: float = 5
     costimulation_hours: float = 24
     lifetime_days: float = 14
 
 
 @dataclass(frozen=True)
 class DendriticCellSettings:
-    failures_per_second: float = 10
+    failures_per_second: float = 5
     migration_signal: float = 10
     mature_share: float = 0.5
 

@@ -1,7 +1,7 @@
 """Sorts the cases of a `truth.json` into benign days, attacks and decoys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from redshank.lab.studies.unknown_attacks.days import Day, read_day
@@ -20,7 +20,7 @@ class Material:
     left_out: list[LeftOut]
 
 
-def load_material(folder: Path, roles: Sequence[str] = ROLES) -> Material:
+def load_material(folder: Path, roles: Sequence[str] = ROLES, kinds: Sequence[str] = ()) -> Material:
     """Benign days take the roles in turn, in the order of the list. Days of another role are not even read."""
     path = find_truth(folder)
     cases = read_cases(path)
@@ -29,9 +29,11 @@ def load_material(folder: Path, roles: Sequence[str] = ROLES) -> Material:
         raise FileError(
             path, f"the study needs 2 benign cases of {DAY_HOURS} hours or more, and this lists {len(days)}"
         )
+    if kinds:
+        cases = [replace(case, attacks=tuple(each for each in case.attacks if each.kind in kinds)) for case in cases]
     cuts = [cut for case in cases if not case.is_day for cut in cut_episodes(case)]
     episodes = [cut for cut in cuts if isinstance(cut, Episode)]
     if all(episode.is_decoy for episode in episodes):
-        raise FileError(path, "lists no attack that can be spliced")
+        raise FileError(path, f"lists no {' or '.join(kinds) or 'attack'} that can be spliced")
     by_role = {role: [read_day(case) for case in days[ROLES.index(role) :: len(ROLES)]] for role in roles}
     return Material(by_role, episodes, [cut for cut in cuts if isinstance(cut, LeftOut)])

@@ -39,11 +39,12 @@ class UnknownAttacks:
     default: str = "baseline"  # has a run of its own
     methods: Sequence[str] = _METHODS  # single detectors, which share a run
     roles: Sequence[str] = ROLES
+    kinds: Sequence[str] = ()  # of attack; all of them unless given
     seed: int = 0
     workers: int = min(os.cpu_count() or 1, _MOST_WORKERS)
 
     def reproduce(self, folder: Path) -> SplicingStudy:
-        material = load_material(folder, self.roles)
+        material = load_material(folder, self.roles, self.kinds)
         runs = list(filter(None, ([self.default], self.methods)))
         for names in runs:
             choose_detectors(names)  # a wrong name fails here, not in a worker

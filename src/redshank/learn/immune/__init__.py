@@ -1,0 +1,1 @@
+"""Detectors after the immune system: avoiding self, cloning what works, and heeding danger."""
