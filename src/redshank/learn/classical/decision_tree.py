@@ -28,7 +28,7 @@ class DecisionTree(Classifier):
     max_depth: Count | None = None
     min_samples_leaf: Count = 1
     max_rows: Count = 500_000
-    held_out: Annotated[float, Field(ge=0, le=0.5)] = 0.1  # the share of rows that the rules are measured on
+    held_out: Annotated[float, Field(ge=0, le=0.5)] = 0.05  # the share of rows that the rules are measured on
 
     def _encoder(self, frame: pl.DataFrame, benign: pl.DataFrame) -> Encoder:
         self._encoding = super()._encoder(frame, benign)

@@ -4,7 +4,7 @@ earlier one: the earlier rules of other classes become its exceptions.
 
 import json
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TextIO
 
 import yaml
@@ -24,6 +24,16 @@ class Export(NamedTuple):
     left_out: dict[str, list[int]]  # the numbers of the rules, by reason
 
 
+class _Dumper(yaml.SafeDumper):
+    def represent_list(self, data: Iterable[Any]) -> yaml.SequenceNode:
+        """A list of plain values fits on a line."""
+        is_flat = not any(isinstance(each, dict) for each in data)
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=is_flat)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
 def export(book: Rulebook) -> Export:
     fields, result = fields_of(book.columns), Export([], {})
     for number, rule in enumerate(book.rules, 1):
@@ -36,7 +46,7 @@ def export(book: Rulebook) -> Export:
 
 
 def write_sigma(exported: Export, stream: TextIO) -> None:
-    yaml.safe_dump_all(exported.documents, stream, sort_keys=False, explicit_start=True, width=120)
+    yaml.dump_all(exported.documents, stream, _Dumper, sort_keys=False, explicit_start=True, width=120)
 
 
 def summary_lines(exported: Export, book: Rulebook) -> Iterator[str]:
