@@ -20,6 +20,8 @@ from redshank.learn.model import Model
 from redshank.learn.scorers.combining import Classified
 from redshank.learn.scorers.dense import DenseLayer, Network
 from redshank.learn.scorers.fusion import Named, Panel, Surprise
+from redshank.learn.scorers.fuzzy.rules import FuzzyRuleSet
+from redshank.learn.scorers.fuzzy.sets import Fuzzified
 from redshank.learn.scorers.graph import Graph
 from redshank.learn.scorers.immune import Cells, Spheres
 from redshank.learn.scorers.kernel_machine import KernelMachine
@@ -41,6 +43,7 @@ _SCORERS: tuple[type[Scorer], ...] = (
     Classified,
     CountedTree,
     DenseLayer,
+    FuzzyRuleSet,
     Graph,
     KernelMachine,
     Named,
@@ -56,7 +59,7 @@ _SCORERS: tuple[type[Scorer], ...] = (
     Trees,
     WithRanks,
 )
-_OTHER_PARTS = Model, State, Encoder, Number, Stepped, Digits, Category, Between, Among
+_OTHER_PARTS = Model, State, Encoder, Number, Stepped, Fuzzified, Digits, Category, Between, Among
 _PARTS: dict[str, type] = {part.__name__: part for part in (*_OTHER_PARTS, *_SCORERS)}
 _HINTS = {part: get_type_hints(part) for part in _PARTS.values()}
 _MANIFEST, _LARGEST_MANIFEST, _DEEPEST = "manifest.json", 1 << 22, 32

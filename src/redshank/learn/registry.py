@@ -46,6 +46,7 @@ _ENTRIES = (
     Entry("isolation-forest", "one-class", "IsolationForest", "Easily set apart by random cuts"),
     Entry("de-rules", "rules", "DeRules", "Readable rules of intervals, found by differential evolution"),
     Entry("ga-rules", "rules", "GaRules", "Readable rules with wildcards, found by a genetic algorithm with niching"),
+    Entry("fuzzy-rules", "rules", "FuzzyRules", "Weighted rules on fuzzy sets, evolved as expression trees"),
     Entry("cnn", "neural", "Cnn", "Convolutions along the inputs of a row"),
     Entry("rnn", "neural", "Rnn", "A recurrent network over each host's flows, or over the parts of a row"),
     Entry("lstm", "neural", "Lstm", "A recurrent network of long short-term memory units"),

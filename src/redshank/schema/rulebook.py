@@ -1,6 +1,6 @@
 """A model's rules in the data's own units, as they are printed and exported."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -57,7 +57,41 @@ class Special:
     why_not_sigma: str
 
 
-Condition: TypeAlias = Range | Among | Network | Pattern | Special
+FUZZY_SETS = ("low", "medium-low", "medium", "medium-high", "high")
+
+
+@dataclass(frozen=True)
+class Fuzzy:
+    """True at its set's peak, and falling to false at the peaks beside it. The outer sets stay true further out."""
+
+    column: str
+    set_name: str
+    peaks: tuple[float, ...]  # of all the `FUZZY_SETS`
+    is_negated: bool = False
+
+    def corners(self) -> tuple[float | None, ...]:
+        first = FUZZY_SETS.index(self.set_name)
+        return (None, *self.peaks, None)[first : first + 3]
+
+
+@dataclass(frozen=True)
+class Joined:
+    """A branch of a fuzzy rule."""
+
+    parts: tuple["Condition", ...]
+    is_or: bool
+
+    @property
+    def column(self) -> str:
+        return self.parts[0].column
+
+
+Condition: TypeAlias = Range | Among | Network | Pattern | Special | Fuzzy | Joined
+
+
+def leaves(conditions: Iterable[Condition]) -> Iterator[Condition]:
+    for condition in conditions:
+        yield from leaves(condition.parts) if isinstance(condition, Joined) else (condition,)
 
 
 class HeldOut(NamedTuple):
@@ -70,7 +104,8 @@ class Rule:
     conditions: tuple[Condition, ...]  # all must hold
     verdict: str
     held_out: HeldOut | None = None
-    remark: str = ""  # such as a weight
+    remark: str = ""
+    weight: float | None = None  # of a fuzzy rule
 
 
 @dataclass(frozen=True)

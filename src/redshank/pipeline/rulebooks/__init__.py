@@ -7,13 +7,14 @@ from pathlib import Path
 from redshank.learn.model import Model
 from redshank.learn.model_file import load_trained
 from redshank.learn.registry import DETECTORS
+from redshank.pipeline.rulebooks.fuzzy import read_fuzzy
 from redshank.pipeline.rulebooks.lists import read_list
 from redshank.pipeline.rulebooks.tree import read_tree
 from redshank.schema.errors import DataError, FileError
 from redshank.schema.rulebook import Rulebook
 from redshank.schema.wording import listed
 
-_READERS: tuple[Callable[[Model, Rulebook], Rulebook | None], ...] = (read_tree, read_list)
+_READERS: tuple[Callable[[Model, Rulebook], Rulebook | None], ...] = (read_tree, read_list, read_fuzzy)
 """Each fills in the rules of a book that has none yet."""
 
 WITH_RULES = ("decision-tree", *(entry.name for entry in DETECTORS.values() if entry.family == "rules"))

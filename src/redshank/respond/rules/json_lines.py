@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from redshank.respond.rules.text import condition_text
-from redshank.schema.rulebook import Among, Condition, Network, Pattern, Range, Rulebook
+from redshank.schema.rulebook import Among, Condition, Fuzzy, Joined, Network, Pattern, Range, Rulebook
 
 
 def json_lines(book: Rulebook) -> Iterator[str]:
@@ -19,6 +19,7 @@ def json_lines(book: Rulebook) -> Iterator[str]:
             "precision": right / covered if covered else None,
             "held_out": rule.held_out and {"rows": book.held_out_rows, "covered": covered, "right": right},
         }
+        described |= {} if rule.weight is None else {"weight": rule.weight}
         yield json.dumps(described | ({"remark": rule.remark} if rule.remark else {}))
 
 
@@ -33,4 +34,9 @@ def _described(condition: Condition, book: Rulebook) -> dict[str, object]:
             described["network"] = network
         case Pattern(digits=digits):
             described["digits"] = digits
+        case Fuzzy():
+            described |= {"set": condition.set_name, "corners": condition.corners(), "negated": condition.is_negated}
+        case Joined(parts=parts):
+            del described["column"]
+            described["any" if condition.is_or else "all"] = [_described(each, book) for each in parts]
     return described

@@ -4,7 +4,21 @@ import json
 import re
 from collections.abc import Iterator
 
-from redshank.schema.rulebook import Among, Bound, Condition, Network, Pattern, Range, Rule, Rulebook, Special
+from redshank.schema.rulebook import (
+    FUZZY_SETS,
+    Among,
+    Bound,
+    Condition,
+    Fuzzy,
+    Joined,
+    Network,
+    Pattern,
+    Range,
+    Rule,
+    Rulebook,
+    Special,
+    leaves,
+)
 from redshank.schema.wording import counted, printable
 
 _PLAIN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./:+-]*")
@@ -15,10 +29,12 @@ def text_lines(book: Rulebook) -> Iterator[str]:
     margin = len(str(len(book.rules)))
     for number, rule in enumerate(book.rules, 1):
         yield ""
-        remarks = "; ".join(filter(None, (figures(rule, book), rule.remark)))
+        weight = "" if rule.weight is None else f"weight {_number(rule.weight)}"
+        remarks = "; ".join(filter(None, (weight, figures(rule, book), rule.remark)))
         yield printable(f"{number:>{margin}}. {quoted(rule.verdict)}" + (f"   ({remarks})" if remarks else ""))
         for line in _conditions(rule, book):
             yield printable(" " * (margin + 2) + line)
+    yield from map(printable, _fuzzy_sets(book))
 
 
 def _heading(book: Rulebook) -> Iterator[str]:
@@ -29,9 +45,20 @@ def _heading(book: Rulebook) -> Iterator[str]:
         yield f"Coverage and precision are on {counted(book.held_out_rows, 'held-out row')}."
     else:
         yield "This model has no counts from held-out rows."
-    used = {condition.column for rule in book.rules for condition in rule.conditions}
+    used = {condition.column for rule in book.rules for condition in leaves(rule.conditions)}
     if usual := [f"{quoted(name)} = {_number(value)}" for name, value in book.usual.items() if name in used]:
         yield f"A missing number counts as: {', '.join(usual)}"
+
+
+def _fuzzy_sets(book: Rulebook) -> Iterator[str]:
+    conditions = (each for rule in book.rules for each in leaves(rule.conditions))
+    if peaks := {quoted(each.column): each.peaks for each in conditions if isinstance(each, Fuzzy)}:
+        yield ""
+        yield "A set is true at its peak, and falls in a straight line to false at the peaks beside it."
+        yield "Low and high stay true beyond their peaks."
+        margin = max(map(len, peaks))
+        for name, cells in [("", FUZZY_SETS), *((name, map(_number, peaks[name])) for name in sorted(peaks))]:
+            yield name.ljust(margin) + "".join(f"  {cell:>11}" for cell in cells)
 
 
 def _conditions(rule: Rule, book: Rulebook) -> list[str]:
@@ -64,6 +91,10 @@ def condition_text(condition: Condition, book: Rulebook) -> str:
             return f"{column} is in {network}"
         case Pattern(digits=digits):
             return f"{column} is like {digits.lstrip('0') or '0'}"
+        case Fuzzy():
+            return f"{column} is {'not ' * condition.is_negated}{condition.set_name}"
+        case Joined(parts=parts):
+            return f"({(' or ' if condition.is_or else ' and ').join(condition_text(each, book) for each in parts)})"
         case Special(text=text):
             return f"{column} {text}"
 

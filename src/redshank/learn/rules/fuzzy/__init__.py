@@ -1,0 +1,1 @@
+"""The parts of `fuzzy-rules`: `peaks` places the sets, and `search` evolves one rule."""
