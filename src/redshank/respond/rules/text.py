@@ -62,7 +62,10 @@ def _fuzzy_sets(book: Rulebook) -> Iterator[str]:
 
 
 def _conditions(rule: Rule, book: Rulebook) -> list[str]:
-    lines = [f"{'and' if index else 'if '} {condition_text(each, book)}" for index, each in enumerate(rule.conditions)]
+    parts, word = rule.conditions, "and"
+    if len(parts) == 1 and isinstance(parts[0], Joined) and parts[0].is_or:
+        parts, word = parts[0].parts, "or "
+    lines = [f"{word if index else 'if '} {condition_text(each, book)}" for index, each in enumerate(parts)]
     return lines or ["otherwise" if len(book.rules) > 1 else "always"]
 
 
