@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from redshank.lab.studies import load_study, mukkamala, nsl_kdd
+from redshank.lab.studies import load_study, mukkamala, nsl_kdd, sailaja
 from redshank.learn.registry import DETECTORS
 from tests.support.hiding import HIDING
 
@@ -90,3 +90,14 @@ def test_a_missing_file_gets_one_line_that_says_what_to_fetch(cli, tmp_path):
     [line] = done.stderr.splitlines()
     assert done.returncode == 1
     assert "found no corrected in or below it; fetch KDD Cup 1999" in line
+
+
+def test_sailaja_compares_four_methods_on_three_sets_of_features(tmp_path, monkeypatch):
+    write_kdd(tmp_path / "KDDTrain+_20Percent.txt", ending=",21")
+    monkeypatch.setattr(sailaja, "_FOLDS", 2)
+    monkeypatch.setattr(sailaja, "_PLAN", replace(sailaja._PLAN, settings={"generations": 30}))
+    found = by_name(sailaja.STUDY.reproduce(tmp_path))
+    whole, reduced = (found[each, "de-rules", "accuracy"] for each in ("All features", "The paper's reduced features"))
+    assert (whole.published, reduced.published) == (0.9578, 0.9212)
+    assert whole.ours.value > 0.98 > reduced.ours.value  # one attack shows only in a column that the paper leaves out
+    assert all(found["Our reduct", name, "accuracy"].ours.value > 0.9 for name in sailaja._PLAN.detectors)

@@ -40,9 +40,12 @@ def simplified(box: Boxes, coverage: Coverage, merit: Merit, price: float) -> Bo
     """Drop one bound after another, the least needed first, while that costs at most `price`."""
     sizes = coverage.table.sizes
     bounds, free = np.concatenate(box), np.concatenate([np.zeros_like(sizes), sizes])
+    is_one_value = (box.high == box.low + 1) & [field.kind != "number" for field in coverage.table.fields]
     while len(places := np.flatnonzero(bounds != free)):
         trials = np.tile(bounds, (len(places) + 1, 1))
-        trials[np.arange(len(places)), places] = free[places]
+        partners = (places + len(sizes) * is_one_value[places % len(sizes)]) % len(bounds)  # a value goes whole
+        for dropped in (places, partners):
+            trials[np.arange(len(places)), dropped] = free[dropped]
         worth = merit(coverage(Boxes(*np.hsplit(trials, 2))))
         if worth[:-1].max() < worth[-1] - price:
             break

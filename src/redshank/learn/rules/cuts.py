@@ -9,6 +9,7 @@ import polars as pl
 from redshank.learn.encoding import Encoder, Stepped, numbers_of
 
 _QUANTILES = np.linspace(0, 1, 32)  # taken four times over, so a column has at most 128 cuts
+_COARSEST = -292  # decimal places; rounding the largest numbers to fewer could overflow
 
 
 def stepped(encoder: Encoder, frame: pl.DataFrame, benign: pl.DataFrame) -> Encoder:
@@ -40,7 +41,7 @@ def short_decimal(under: float, upto: float) -> float:
     """The number with the fewest digits that is above `under` and at most `upto`, near the middle."""
     middle = under / 2 + upto / 2
     coarsest = -math.floor(math.log10(max(abs(under), abs(upto))))
-    for places in range(max(coarsest, -307), coarsest + 17):
+    for places in range(max(coarsest, _COARSEST), coarsest + 17):
         for cut in (round(middle, places), round(upto, places)):
             if under < cut <= upto:
                 return cut + 0.0  # never a negative zero
