@@ -218,7 +218,8 @@ class OneClass(OutlierMixin, Learner):  # type: ignore[misc]
         return rescaled(encoder, benign, np.random.default_rng(self.random_state)) if cleans else encoder
 
     def _cleans(self, has_labelled_attacks: bool) -> bool:
-        return self.clean
+        """Labels that name attacks are trusted, as benign rows that are cleaned away use up the budget."""
+        return self.clean and not has_labelled_attacks
 
     def _calibrated(self, training: Training) -> tuple[Scorer, float]:
         benign = training.only(training.codes == 0)

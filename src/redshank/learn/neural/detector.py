@@ -30,9 +30,7 @@ class NeuralDetector(Schedule, Learner):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class NeuralOneClass(NeuralDetector, OneClass):
-    def _cleans(self, has_labelled_attacks: bool) -> bool:
-        """As `auto` does, trust labels that name attacks. Benign rows that are cleaned away use up the budget."""
-        return self.clean and not has_labelled_attacks
+    """A network that learns what is benign."""
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
