@@ -226,7 +226,11 @@ class OneClass(OutlierMixin, Learner):  # type: ignore[misc]
         # The held-out rows are not cleaned: that would also remove the rare benign rows that cause false alarms.
         fitted, held = _split(benign, self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE)
         scorer = self.fit_scorer(clean(fitted) if self._cleans(training.classes > 1) else fitted)
-        return scorer, self._calibrate(scorer, held, training)
+        return self._reviewed(scorer, held, training), self._calibrate(scorer, held, training)
+
+    def _reviewed(self, scorer: Scorer, held: Matrix, training: Training) -> Scorer:
+        """A detector may add what it finds on the held-out rows and the attacks, if that changes no score."""
+        return scorer
 
     def _calibrate(self, scorer: Scorer, held: Matrix, training: Training) -> float:
         scores = np.sort(scorer(held)[:, 0])[: len(held) - int(self.hidden_attacks * len(held))]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from redshank.learn.columns import Columns
 from redshank.learn.scorers.scorer import Matrix
 from redshank.schema.dataset import HOST, TIME
 from redshank.schema.errors import DataError
@@ -20,6 +21,10 @@ _GAP_SCALE = 0.25
 
 def window_width(inputs: int, earlier: int) -> int:
     return (inputs + _MARKS) * (earlier + 1) if earlier else inputs
+
+
+def row_width(window: int, earlier: int) -> int:
+    return window // (earlier + 1) - _MARKS if earlier else window
 
 
 class Windows(NamedTuple):
@@ -49,6 +54,16 @@ class Windows(NamedTuple):
         """Of the steps from one row of a host to the next, those that go back in time."""
         before, after = self.places[self.places[:, -2] >= 0, -2:].T
         return float(np.mean(self.seconds[after] < self.seconds[before])) if len(after) else 0.0
+
+
+def taken_apart(matrix: Matrix, earlier: int, seconds: float) -> tuple[list[Columns], np.ndarray, np.ndarray]:
+    """Undoes `Windows.matrix`, from each row backwards: the inputs, which are there, and which are within `seconds`."""
+    lines = np.ascontiguousarray(matrix.T).reshape(earlier + 1, matrix.shape[1] // (earlier + 1), len(matrix))[::-1]
+    if not earlier:
+        return [Columns.of(lines[0].T)], *np.ones((2, 1, len(matrix)), bool)
+    is_present = lines[:, -_MARKS] > 0
+    is_recent = is_present & (np.abs(lines[:, -1]) <= np.float32(_GAP_SCALE * np.log1p(seconds)))
+    return [Columns.of(each[:-_MARKS].T) for each in lines], is_present, is_recent
 
 
 class History:

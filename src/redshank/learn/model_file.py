@@ -26,6 +26,7 @@ from redshank.learn.scorers.graph import Graph
 from redshank.learn.scorers.immune import Cells, Spheres
 from redshank.learn.scorers.kernel_machine import KernelMachine
 from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote, RelativeDistance
+from redshank.learn.scorers.profile import Pattern, Profile
 from redshank.learn.scorers.rules import Among, Between, RuleList
 from redshank.learn.scorers.scorer import Scorer, require
 from redshank.learn.scorers.trees import Trees
@@ -51,6 +52,7 @@ _SCORERS: tuple[type[Scorer], ...] = (
     NeighbourVote,
     Network,
     Panel,
+    Profile,
     Projection,
     RelativeDistance,
     RuleList,
@@ -59,7 +61,7 @@ _SCORERS: tuple[type[Scorer], ...] = (
     Trees,
     WithRanks,
 )
-_OTHER_PARTS = Model, State, Encoder, Number, Stepped, Fuzzified, Digits, Category, Between, Among
+_OTHER_PARTS = Model, State, Encoder, Number, Stepped, Fuzzified, Digits, Category, Between, Among, Pattern
 _PARTS: dict[str, type] = {part.__name__: part for part in (*_OTHER_PARTS, *_SCORERS)}
 _HINTS = {part: get_type_hints(part) for part in _PARTS.values()}
 _MANIFEST, _LARGEST_MANIFEST, _DEEPEST = "manifest.json", 1 << 22, 32

@@ -60,6 +60,8 @@ _ENTRIES = (
     Entry("dbm", "neural", "DeepBoltzmannMachine", "An undirected deep network with mean-field inference"),
     Entry("ae-rnn", "neural", "AutoencoderRnn", "An autoencoder of benign rows, joined with a recurrent classifier"),
     Entry("dqn", "neural", "DeepQNetwork", "Q-learning from rewards that price misses and false alarms"),
+    Entry("ripper", "rules", "Ripper", "Readable rules, grown greedily and pruned by their description length"),
+    Entry("episodes", "rules", "Episodes", "Breaks the association rules or serial episodes of the benign rows"),
     Entry("negative-selection", "immune", "NegativeSelection", "Matched by random detectors that avoid the benign"),
     Entry("clonal-selection", "immune", "ClonalSelection", "Rules that catch attacks are cloned and mutated"),
     Entry("dendritic-cells", "immune", "DendriticCells", "Cells weigh danger against safety in each host's flows"),

@@ -80,14 +80,18 @@ class RuleList(Scorer):
 
     def check(self, inputs: int) -> int:
         require(0 < len(self.rules) <= MOST_RULES and not self.rules[-1], "the rules are too many, or lack a default")
-        require(sum(map(len, self.rules)) <= _MOST_TERMS, "the rules have too many conditions")
-        reads = [term.reads() for rule in self.rules for term in rule]
-        require(all(each and min(each) >= 0 and max(each) < inputs for each in reads), "a rule reads no known input")
+        require_terms(self.rules, inputs)
         require_array("rules' probabilities", self.probabilities, np.float64, len(self.rules), None)
         require_array("rules' counts", self.held_out, np.int32, *self.probabilities.shape)
         is_sound = ((self.probabilities >= 0) & (self.probabilities <= 1) & (self.held_out >= 0)).all()
         require(is_sound, "the rules' probabilities or counts are out of range")
         return int(self.probabilities.shape[1])
+
+
+def require_terms(rules: Sequence[Conjunction], inputs: int) -> None:
+    require(sum(map(len, rules)) <= _MOST_TERMS, "the rules have too many conditions")
+    reads = [term.reads() for rule in rules for term in rule]
+    require(all(each and min(each) >= 0 and max(each) < inputs for each in reads), "a rule reads no known input")
 
 
 def first_match(rules: Sequence[Conjunction], columns: Columns) -> NDArray[np.intp]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from redshank.learn.rules.induction.tallying.kernels import tally
 
-_LEAST_GAIN = 1e-9
+_LEAST_GAIN, _LARGEST = 1e-9, (1 << 16) - 1
 
 
 class Condition(NamedTuple):
@@ -120,5 +120,5 @@ def _best_condition(examples: Examples) -> Condition | None:
     # A cut lies half-way to the nearest value that it shuts out.
     taken = np.flatnonzero(equal[:, column].any(axis=0))
     if is_onwards:
-        return Condition(column, int(taken[taken < value][-1] + value + 2) // 2, int(table.sizes[column]) - 1)
+        return Condition(column, int(taken[taken < value][-1] + value + 2) // 2, _LARGEST)
     return Condition(column, 0, int(taken[taken > value][0] + value - 1) // 2)

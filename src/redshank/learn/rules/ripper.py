@@ -1,0 +1,32 @@
+"""An ordered list of rules, grown greedily and kept short by their description length."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from redshank.learn.rules.induction.covering import induce
+from redshank.learn.rules.induction.growing import Condition
+from redshank.learn.rules.learner import RuleLearner
+from redshank.learn.rules.table import Boxes, Table
+from redshank.learn.scorers.rules import Conjunction
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Ripper(RuleLearner):
+    """RIPPER (Cohen 1995), which Lee and Stolfo (1998) applied to connection records."""
+
+    passes: Annotated[int, Field(ge=0, le=16)] = 2  # of optimisation; with none, this is IREP*
+
+    def find_rules(self, table: Table, random: np.random.Generator) -> list[Conjunction]:
+        is_ordered = np.array([field.kind == "number" for field in table.fields])
+        induced = induce(table.levels.T, table.codes, random, is_ordered=is_ordered, passes=self.passes)
+        return [table.conjunction(_box(rule, table)) for rule in induced.rules]
+
+
+def _box(rule: tuple[Condition, ...], table: Table) -> Boxes:
+    low, high = np.zeros_like(table.sizes), table.sizes
+    for each in rule:
+        low[each.column], high[each.column] = max(low[each.column], each.low), min(high[each.column], each.high + 1)
+    return Boxes(low, high)

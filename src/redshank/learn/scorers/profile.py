@@ -1,0 +1,124 @@
+"""Patterns that benign rows keep, and what it costs to break each."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from redshank.learn.columns import Columns
+from redshank.learn.history import MOST_EARLIER, row_width, taken_apart, window_width
+from redshank.learn.scorers.rules import MOST_RULES, Between, Term, first_match, require_terms
+from redshank.learn.scorers.scorer import Matrix, Scorer, require
+
+ASSOCIATION, SUCCESSOR, PRECURSOR, SUGGESTION = _KINDS = "association", "successor", "precursor", "suggestion"
+_MOST_EVENTS, _HEAVIEST = 8, 64.0
+
+
+class Sequences:
+    """Rows, each with the recent flows of its host. Bit k of a mask stands for the flow k + 1 before the row."""
+
+    def __init__(self, inputs: Matrix, earlier: int, seconds: float) -> None:
+        (self.now, *self._before), is_present, is_recent = taken_apart(inputs, earlier, seconds)
+        self.has_past, self._is_recent = is_present[1:2].any(axis=0), is_recent[1:]
+        self.meets, self._mask = cache(self._meets), cache(self._mask_of)
+
+    def after(self, events: tuple[Term, ...], directly: bool = False) -> NDArray[np.bool_]:
+        """The events occurred in this order, with any flows between. `directly`: the last was the previous flow."""
+        one = np.uint64(1)
+        found = self._mask(events[-1]) & one if directly else self._mask(events[-1])
+        for event in events[-2::-1]:
+            found = self._mask(event) & ~(found ^ (found - one))  # only flows before the latest that was found
+        return np.asarray(found != 0)
+
+    def _meets(self, *terms: Term) -> NDArray[np.bool_]:
+        return np.asarray(first_match([terms], self.now) == 0)
+
+    def _mask_of(self, event: Term) -> NDArray[np.uint64]:
+        mask = np.zeros(self.now.length, np.uint64)
+        for back, (columns, is_recent) in enumerate(zip(self._before, self._is_recent, strict=True)):
+            mask |= (event.holds(columns) & is_recent).astype(np.uint64) << np.uint64(back)
+        return mask
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """By kind:
+
+    - association: a row that meets `given` meets `expected`.
+    - successor: the flow that follows the events `earlier` meets `expected`.
+    - precursor: a flow that meets `given` comes after the events `earlier`.
+    - suggestion: flows that meet `given` after `earlier` are attacks of the class `label`. It is not scored.
+    """
+
+    kind: str
+    earlier: tuple[Term, ...] = ()
+    given: tuple[Term, ...] = ()
+    expected: Term | None = None
+    label: str = ""
+    weight: float = 0.0  # the surprise of breaking it, in bits
+    applied: int = 0  # the held-out rows that it applies to,
+    kept: int = 0  # and those of them that bear it out
+
+    def applies(self, rows: Sequences) -> NDArray[np.bool_]:
+        met = rows.meets(*self.given)
+        if self.kind == PRECURSOR:  # nothing is known of what came before a host's first flow
+            return met & rows.has_past
+        return met & rows.after(self.earlier, directly=self.kind == SUCCESSOR) if self.earlier else met
+
+    def broken(self, rows: Sequences) -> NDArray[np.bool_]:
+        if self.expected is None:
+            return self.applies(rows) & ~rows.after(self.earlier)
+        return self.applies(rows) & contradicts(rows, self.expected)
+
+
+def contradicts(rows: Sequences, expected: Term) -> NDArray[np.bool_]:
+    """A missing number contradicts nothing."""
+    return ~rows.meets(expected) & _is_known(rows.now, expected)
+
+
+def _is_known(columns: Columns, term: Term) -> NDArray[np.bool_] | bool:
+    return columns.numbers[term.input] >= 0 if isinstance(term, Between) else True
+
+
+@dataclass(frozen=True)
+class Profile(Scorer):
+    """The score is a sum over groups of patterns: the weight of the heaviest that the row breaks in each.
+
+    A group is about one column, or is all the episodes, so that one odd value counts once.
+    """
+
+    groups: tuple[tuple[Pattern, ...], ...]
+    earlier: int  # how many flows of a host an episode can reach back,
+    seconds: float  # and how far in time
+    held_out: int = 0
+    suggestions: tuple[Pattern, ...] = ()
+
+    def __call__(self, rows: Matrix) -> NDArray[np.float64]:
+        sequences, scores = Sequences(rows, self.earlier, self.seconds), np.zeros(len(rows))
+        for group in self.groups:
+            heaviest = np.zeros(len(rows))
+            for pattern in group:
+                np.maximum(heaviest, pattern.weight * pattern.broken(sequences), out=heaviest)
+            scores += heaviest
+        return scores[:, None]
+
+    def check(self, inputs: int) -> int:
+        require(0 <= self.earlier <= MOST_EARLIER and self.seconds > 0, "the episodes' window is out of range")
+        width = row_width(inputs, self.earlier)
+        require(window_width(width, self.earlier) == inputs, "the episodes' window does not fit the inputs")
+        scored = [pattern for group in self.groups for pattern in group]
+        require(all(_is_sound(each, _KINDS[:-1]) for each in scored), "a pattern is malformed")
+        require(all(_is_sound(each, _KINDS[-1:]) for each in self.suggestions), "a suggestion is malformed")
+        every = (*scored, *self.suggestions)
+        require(len(self.groups) <= len(scored) <= len(every) <= MOST_RULES, "the patterns are too many")
+        require_terms([(*each.earlier, *each.given, *filter(None, [each.expected])) for each in every], width)
+        return 1
+
+
+def _is_sound(pattern: Pattern, kinds: tuple[str, ...]) -> bool:
+    has_parts = (pattern.expected is not None) == (pattern.kind in (ASSOCIATION, SUCCESSOR)) and (
+        pattern.kind == SUGGESTION or bool(pattern.earlier) == (pattern.kind != ASSOCIATION)
+    )
+    in_range = 0 <= pattern.weight <= _HEAVIEST and 0 <= pattern.kept <= pattern.applied < 1 << 31
+    return pattern.kind in kinds and has_parts and in_range and len(pattern.earlier) <= _MOST_EVENTS
