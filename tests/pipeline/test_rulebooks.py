@@ -28,7 +28,6 @@ from tests.support.printed_rules import sigma_classes, text_verdicts
 
 CRISP = [name for name in WITH_RULES if issubclass(DETECTORS[name].load(), RuleLearner)]
 ODD = ["a*b", "wh?t", "back\\*", '\x1b[2J"x": {y}\n', "or", "null"]
-QUICK = {"generations": 20, "population": 40, "max_rules": 8}
 
 
 def flows(seed, count, services):
@@ -68,9 +67,7 @@ def trained(detector, false_alarm_rate=None):
         .otherwise(pl.lit("normal"))
     ).to_series().to_numpy()  # fmt: skip
     labels[::60] = "bot"  # noise, for deep paths
-    learner = make_detector(detector, false_alarm_rate=false_alarm_rate)
-    learner.set_params(**{name: value for name, value in QUICK.items() if name in learner.get_params()})
-    return learner.fit(rows, labels).model_
+    return make_detector(detector, false_alarm_rate=false_alarm_rate).fit(rows, labels).model_
 
 
 def printed(model):

@@ -16,8 +16,8 @@ _MODIFIERS = {"LT": operator.lt, "LTE": operator.le, "GT": operator.gt, "GTE": o
 
 
 def text_verdicts(text, rows):
+    text, _, filled = text.partition("\n\nA missing number counts as: ")
     heading, *blocks = text.split("\n\n")
-    filled = heading.partition("A missing number counts as: ")[2]
     usual = {_plain(name): float(value) for name, value in re.findall(rf"({_WORD}) = ([^,]+)", filled)}
     rules = [[re.findall(_WORD, line) for line in block.splitlines()] for block in blocks]
     verdicts = []

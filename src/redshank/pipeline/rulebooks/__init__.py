@@ -17,7 +17,11 @@ from redshank.schema.wording import listed
 _READERS: tuple[Callable[[Model, Rulebook], Rulebook | None], ...] = (read_tree, read_list, read_fuzzy)
 """Each fills in the rules of a book that has none yet."""
 
-WITH_RULES = ("decision-tree", *(entry.name for entry in DETECTORS.values() if entry.family == "rules"))
+WITH_RULES = (
+    "decision-tree",
+    *(entry.name for entry in DETECTORS.values() if entry.family == "rules"),
+    "clonal-selection",
+)
 
 
 def load_rulebook(path: Path) -> Rulebook:

@@ -98,7 +98,7 @@ def _obstacle(conditions: Sequence[Condition], fields: Mapping[str, str]) -> str
     if reason := next(filter(None, map(why_no_search, conditions)), ""):
         return reason
     foreign = [quoted(each.column) for each in conditions if each.column not in fields]
-    return f"no flow log has the training table's {listed(foreign)}" if foreign else ""
+    return f"no flow log has the training table's {foreign[0]}" if foreign else ""
 
 
 def _document(book: Rulebook, number: int, exceptions: Mapping[int, Rule], fields: Mapping[str, str]) -> dict[str, Any]:

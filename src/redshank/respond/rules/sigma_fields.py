@@ -62,6 +62,8 @@ def why_no_search(condition: Condition) -> str:
     match condition:
         case Special():
             return condition.why_not_sigma
+        case Among(column="protocol_type") if not _PROTOCOLS["protocol_type"].keys() >= set(condition.values):
+            return "it names a protocol_type that KDD's features do not have"
         case Network(network=network) if "." in network.partition("/")[2]:
             return "Sigma's cidr cannot have a wildcard in the middle of an address"
         case Pattern() if "?" in condition.digits.rstrip("?") and len(_ports(condition)) > _MOST_LISTED:
@@ -119,7 +121,6 @@ def _among_search(condition: Among, field: str) -> Search:
     elif column == "port_class" and _NAMED_PORTS.issuperset(values):
         entries = {"dst_port": sorted(map(int, values)), "proto": [TCP, UDP, SCTP]}
     else:
-        field = column if column in _PROTOCOLS else field
         entries = {field if field in _OF_ONE_CASE else f"{field}|cased": [*map(_literal, values)]}
     search = {key: each[0] if len(each) == 1 else each for key, each in entries.items()}
     return Search(next(iter(search)).partition("|")[0], [search], condition.is_negated)

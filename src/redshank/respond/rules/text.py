@@ -34,6 +34,10 @@ def text_lines(book: Rulebook) -> Iterator[str]:
         yield printable(f"{number:>{margin}}. {quoted(rule.verdict)}" + (f"   ({remarks})" if remarks else ""))
         for line in _conditions(rule, book):
             yield printable(" " * (margin + 2) + line)
+    used = {condition.column for rule in book.rules for condition in leaves(rule.conditions)}
+    if usual := [f"{quoted(name)} = {_number(value)}" for name, value in book.usual.items() if name in used]:
+        yield ""
+        yield f"A missing number counts as: {', '.join(usual)}"
     yield from map(printable, _fuzzy_sets(book))
 
 
@@ -45,9 +49,6 @@ def _heading(book: Rulebook) -> Iterator[str]:
         yield f"Coverage and precision are on {counted(book.held_out_rows, 'held-out row')}."
     else:
         yield "This model has no counts from held-out rows."
-    used = {condition.column for rule in book.rules for condition in leaves(rule.conditions)}
-    if usual := [f"{quoted(name)} = {_number(value)}" for name, value in book.usual.items() if name in used]:
-        yield f"A missing number counts as: {', '.join(usual)}"
 
 
 def _fuzzy_sets(book: Rulebook) -> Iterator[str]:
@@ -85,7 +86,7 @@ def condition_text(condition: Condition, book: Rulebook) -> str:
         case Range(low=None, high=None):
             return f"{column} is {'missing' if condition.is_outside else 'not missing'}"
         case Range():
-            says_missing = condition.or_missing and condition.column not in book.usual  # else the heading says it
+            says_missing = condition.or_missing and condition.column not in book.usual  # else the last line says it
             return _range_text(condition, column) + (" or missing" if says_missing else "")
         case Among(values=values):
             verb, words = "is not" if condition.is_negated else "is", ", ".join(map(quoted, values))
