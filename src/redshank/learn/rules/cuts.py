@@ -9,6 +9,7 @@ import polars as pl
 from redshank.learn.encoding import Encoder, Stepped, numbers_of
 
 _QUANTILES = np.linspace(0, 1, 32)  # taken four times over, so a column has at most 128 cuts
+_LEEWAY = 512
 _COARSEST = -292  # decimal places; rounding the largest numbers to fewer could overflow
 
 
@@ -30,7 +31,15 @@ def _cuts(every: np.ndarray, benign: np.ndarray) -> tuple[float, ...]:
         common, usual, spread = (np.searchsorted(distinct, _marks(values)) for values in (every, benign, distinct))
         above = np.unique(np.concatenate([common, common + 1, usual, spread]))
     above = above[(above > 0) & (above < len(distinct))]
-    return tuple(map(short_decimal, distinct[above - 1].tolist(), distinct[above].tolist()))
+    return tuple(sorted(set(map(short_decimal, *_leeway(above, distinct, every)))))
+
+
+def _leeway(above: np.ndarray, distinct: np.ndarray, every: np.ndarray) -> tuple[list[float], list[float]]:
+    """Where values lie thick, a cut may move past a few of them, and a few rows, to be shorter."""
+    values, rows, row = len(distinct) // _LEEWAY, len(every) // _LEEWAY, np.searchsorted(every, distinct[above])
+    under = np.maximum(distinct.take(above - 1 - values, mode="clip"), every.take(row - 1 - rows, mode="clip"))
+    upto = np.minimum(distinct.take(above + values, mode="clip"), every.take(row + rows, mode="clip"))
+    return under.tolist(), upto.tolist()
 
 
 def _marks(ordered: np.ndarray) -> np.ndarray:

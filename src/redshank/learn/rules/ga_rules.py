@@ -11,7 +11,7 @@ from pydantic import Field
 from redshank.learn.contract import Training
 from redshank.learn.encoding import Digits, Encoder
 from redshank.learn.rules.coverage import Coverage
-from redshank.learn.rules.covering import cover, hits, simplified
+from redshank.learn.rules.covering import Merit, cover, hits, simplified
 from redshank.learn.rules.evolution import Generations, Population, PopulationSize, evolve, fittest, tournament
 from redshank.learn.rules.learner import RuleCount, RuleLearner
 from redshank.learn.rules.table import Boxes, Table
@@ -26,7 +26,7 @@ _GENE_PRICE, _RULE_PRICE = 0.5, 2.0  # in attack rows caught
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class GaRules(RuleLearner):
-    """A rule gains 1 for each attack that it matches, and loses `penalty` for each benign row.
+    """A rule gains 1 for each attack that it matches, and loses `penalty` for each benign row, or more if few.
 
     A gene is a wildcard, or else a hexadecimal digit of an address, a decimal digit of a port, a category's value or
     a range of a number. Two addresses, two ports and a protocol make Sinclair's 29 genes.
@@ -54,26 +54,27 @@ class GaRules(RuleLearner):
 
     def find_rules(self, table: Table, random: np.random.Generator) -> list[Conjunction]:
         pools: list[Boxes] = []
+        penalty = self.penalty * max(1, table.class_sizes[1:].sum() / table.class_sizes[0])
+
+        def merit(counts: np.ndarray) -> np.ndarray:
+            return np.asarray(hits(counts) - penalty * counts[:, 0])
 
         def find(coverage: Coverage) -> Boxes | None:
-            while not pools or (worth := self._merit(coverage(pools[-1]))).max() <= _RULE_PRICE:
+            while not pools or (worth := merit(coverage(pools[-1]))).max() <= _RULE_PRICE:
                 if len(pools) == self.runs:
                     return None
-                pools.append(_boxes(self._evolved(coverage, random).genomes))
-            return simplified(pools[-1].at(worth.argmax()), coverage, self._merit, _GENE_PRICE)
+                pools.append(_boxes(self._evolved(coverage, merit, random).genomes))
+            return simplified(pools[-1].at(worth.argmax()), coverage, merit, _GENE_PRICE)
 
         return cover(table, find, self.max_rules, rank=False)
 
-    def _merit(self, counts: np.ndarray) -> np.ndarray:
-        return np.asarray(hits(counts) - self.penalty * counts[:, 0])
-
-    def _evolved(self, coverage: Coverage, random: np.random.Generator) -> Population:
+    def _evolved(self, coverage: Coverage, merit: Merit, random: np.random.Generator) -> Population:
         table = coverage.table
         genes = _Genes(table, random)
 
         def fitness(genomes: np.ndarray) -> np.ndarray:
             counts = coverage(_boxes(genomes))
-            worth = self._merit(counts) - _GENE_PRICE * genes.are_set(genomes).sum(axis=1)
+            worth = merit(counts) - _GENE_PRICE * genes.are_set(genomes).sum(axis=1)
             return np.where(counts[:, 1:].any(axis=1), worth, -np.inf)
 
         def vary(population: Population) -> np.ndarray:
