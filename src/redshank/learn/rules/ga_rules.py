@@ -64,7 +64,7 @@ class GaRules(RuleLearner):
                 if len(pools) == self.runs:
                     return None
                 pools.append(_boxes(self._evolved(coverage, merit, random).genomes))
-            return simplified(pools[-1].at(worth.argmax()), coverage, merit, _GENE_PRICE)
+            return simplified(pools[-1].at(int(worth.argmax())), coverage, merit, _GENE_PRICE)
 
         return cover(table, find, self.max_rules, rank=False)
 
@@ -96,7 +96,7 @@ class _Genes:
         self._may_be_missing = np.array([field.kind == "digit" and field.codes[0] < 0 for field in table.fields])
 
     def are_set(self, genomes: np.ndarray) -> np.ndarray:
-        return genomes[..., 1] - genomes[..., 0] < self._sizes
+        return np.asarray(genomes[..., 1] - genomes[..., 0] < self._sizes)
 
     def traits(self, genomes: np.ndarray) -> np.ndarray:
         """Vectors that lie close for genomes that are alike. Whole numbers, so that their products are exact."""
