@@ -32,9 +32,9 @@ class Episodes(OneClass):
     """After Lee and Stolfo (1998). A row is as suspicious as the patterns that it breaks are reliable."""
 
     support: Share = 0.01
-    confidence: Share = 0.99
+    confidence: Share = 0.9
     max_items: Annotated[int, Field(ge=0, le=4)] = 2  # on the left of an association rule
-    rules_per_column: Annotated[int, Field(ge=1, le=64)] = 6
+    rules_per_column: Annotated[int, Field(ge=1, le=16)] = 2  # at each of three levels of confidence
     history: Annotated[int, Field(ge=0, le=MOST_EARLIER)] = 7  # earlier flows of the host that an episode can span,
     window: Positive = 60.0  # and seconds
     max_rows: Count = 20_000
@@ -50,7 +50,7 @@ class Episodes(OneClass):
         earlier = self.history if training.windows else 0
         rows = Sequences(training.inputs(), earlier, self.window)
         demands = Demands(max(_LEAST_ROWS, math.ceil(self.support * len(table.codes))), self.confidence)
-        per_column = max(min(self.rules_per_column, MOST_RULES // 2 // len(table.fields)), 1)
+        per_column = max(min(self.rules_per_column, MOST_RULES // 4 // len(table.fields)), 1)
         groups = list(associations(table, demands, self.max_items, per_column, training.random))
         if earlier:
             groups.append(episodes(rows, table, demands, training.random))

@@ -71,6 +71,13 @@ class Pattern:
             return self.applies(rows) & ~rows.after(self.earlier)
         return self.applies(rows) & contradicts(rows, self.expected)
 
+    def cost(self, rows: Sequences, places: np.ndarray) -> np.ndarray | float:
+        """For rows that break it: the weight, and up to a bit more for a number that is far out, to settle ties."""
+        if not isinstance(term := self.expected, Between) or term.negated:
+            return self.weight
+        steps = rows.now.numbers[term.input, places].astype(np.float64)
+        return np.asarray(self.weight + 1 - 1 / np.maximum(term.low - steps, steps + 1 - term.high).clip(1))
+
 
 def contradicts(rows: Sequences, expected: Term) -> NDArray[np.bool_]:
     """A missing number contradicts nothing."""
@@ -99,7 +106,8 @@ class Profile(Scorer):
         for group in self.groups:
             heaviest = np.zeros(len(rows))
             for pattern in group:
-                np.maximum(heaviest, pattern.weight * pattern.broken(sequences), out=heaviest)
+                places = np.flatnonzero(pattern.broken(sequences))
+                heaviest[places] = np.maximum(heaviest[places], pattern.cost(sequences, places))
             scores += heaviest
         return scores[:, None]
 

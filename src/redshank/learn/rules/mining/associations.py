@@ -12,10 +12,11 @@ from redshank.learn.scorers.profile import ASSOCIATION, Pattern
 from redshank.learn.scorers.rules import Term
 
 _PROBES = 2048
+_TIERS = (1, 0.1, 0.01)  # of the breaches that the confidence allows; the stricter rules weigh more, and grade the score
 
 
 def associations(
-    table: Table, demands: Demands, longest: int, per_column: int, random: np.random.Generator
+    table: Table, demands: Demands, longest: int, per_tier: int, random: np.random.Generator
 ) -> Iterator[list[Pattern]]:
     """For each column, the rules about it. A probe is a row with another value in that column."""
     itemsets = frequent_itemsets(table, demands.rows, longest)
@@ -23,21 +24,21 @@ def associations(
     probed = random.integers(len(table.codes), size=_PROBES)
     applies, counts = map(np.array, zip(*(_surveyed(each, members, table, probed) for each in itemsets), strict=True))
     for index, field in enumerate(table.fields):
-        own = counts[:, index, : field.size]
-        allowed = _allowed(own, field, demands.confidence)
-        is_usable = np.array([all(item.field != index for item in each) for each in itemsets])
+        own, patterns = counts[:, index, : field.size], []
+        usable = applies & np.array([all(item.field != index for item in each) for each in itemsets])[:, None]
         # Half of the probes get a value that is usual elsewhere, and half any value.
-        levels = np.where(
-            np.arange(_PROBES) % 2,
-            random.choice(table.levels[index], _PROBES),
-            random.integers(field.size, size=_PROBES),
-        )
-        caught = np.packbits(applies & ~allowed.take(levels, axis=1) & is_usable[:, None], axis=1)
-        chosen = most_telling(caught, (own * ~allowed).sum(axis=1) / len(table.codes), per_column)
-        yield [
-            Pattern(ASSOCIATION, (), tuple(item.term(table) for item in itemsets[at]), _expected(field, allowed[at]))
-            for at in chosen
-        ]
+        usual, any_level = random.choice(table.levels[index], _PROBES), random.integers(field.size, size=_PROBES)
+        levels = np.where(np.arange(_PROBES) % 2, usual, any_level)
+        for tier in _TIERS:
+            allowed = _allowed(own, field, (1 - demands.confidence) * tier)
+            # The rule without conditions always stays. A flood's columns agree with each other, so it breaks no other.
+            refused = allowed[0] & ~allowed
+            caught = np.packbits(usable & refused.take(levels, axis=1), axis=1)
+            breaches = (own * refused).sum(axis=1) / len(table.codes)
+            for at in ([] if allowed[0].all() else [0]) + most_telling(caught, breaches, per_tier):
+                given = tuple(item.term(table) for item in itemsets[at])
+                patterns.append(Pattern(ASSOCIATION, (), given, _expected(field, allowed[at])))
+        yield list(dict.fromkeys(patterns))
 
 
 def _surveyed(
@@ -50,11 +51,11 @@ def _surveyed(
     return inside[probed], totals[0]
 
 
-def _allowed(counts: np.ndarray, field: Field, confidence: float) -> np.ndarray:
-    """By itemset, the levels that are left once the rarest values, or the two tails, are given up."""
+def _allowed(counts: np.ndarray, field: Field, share: float) -> np.ndarray:
+    """By itemset, the levels that are left once this share is given up: the rarest values, or the two tails."""
     is_missing = np.array(field.codes) < 0
     counts = counts * ~is_missing
-    spare = (1 - confidence) * counts.sum(axis=1, keepdims=True)
+    spare = share * counts.sum(axis=1, keepdims=True)
     if field.kind == "category":
         order = np.argsort(counts, axis=1, kind="stable")
         given_up = np.take_along_axis(counts, order, axis=1).cumsum(axis=1)
