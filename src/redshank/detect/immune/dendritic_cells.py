@@ -94,4 +94,5 @@ def _suspects(presented: pl.DataFrame) -> pl.DataFrame:
     culprits = weighed.filter(pl.col("total_harm") > _BYSTANDER * pl.max("total_harm").over(EPISODE))
     shares = culprits.group_by(EPISODE).agg(share=pl.sum("mature") / antigens.sum())
     harmful = culprits.filter(pl.col("harm") > 0).group_by(EPISODE)
-    return harmful.agg(*summarise("failures"), is_reply=pl.col("stray").mean() > 1 / 3).join(shares, on=EPISODE)
+    traits = {"is_reply": pl.col("stray").mean() > 1 / 3, "speak_once": failures.sum() < 2 * pl.n_unique("src_ip")}
+    return harmful.agg(*summarise("failures"), **traits).join(shares, on=EPISODE)

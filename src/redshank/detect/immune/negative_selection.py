@@ -30,7 +30,7 @@ class NegativeSelection(Detector):
         self._limits = settings.negative_selection
         self.repertoire = Repertoire(self._limits)
         keys = (*TISSUE, "slice", "src_ip", "dst_ip", "proto", "dst_port")
-        sums = pl.sum("alarms", "recalled"), pl.min("src_port", "triple"), pl.all("stray")
+        sums = pl.sum("alarms", "recalled"), pl.min("src_port", "triple"), pl.all("stray", "is_lone")
         self._alarms = self.tally(keys, *sums, worth=pl.col("alarms"))
         self._pending = np.empty((0, 2), np.int64)  # the key of some evidence, and a triple behind it
         self._has_looked = False
@@ -46,6 +46,8 @@ class NegativeSelection(Detector):
         alarms = flows.with_columns(SLICE, alarms=one, recalled=one * (stages == MEMORY)).filter(stages > 0)
         if alarms.is_empty():
             return None
+        regulars = flows.join(alarms, on="src_ip", how="semi").filter(pl.col("src_ip").is_duplicated())["src_ip"]
+        alarms = alarms.with_columns(is_lone=~pl.col("src_ip").is_in(regulars.implode()) & (pl.col("recalled") == 0))
         episode = [*TISSUE, "slice"]
         return (
             self._alarms.add(alarms, now)
@@ -55,6 +57,7 @@ class NegativeSelection(Detector):
                 *summarise("alarms"),
                 pl.sum("alarms", "recalled"),
                 is_reply=pl.col("stray").mean() > 0.5,
+                speak_once=pl.col("is_lone").mean() > 0.5,
                 triples=pl.col("triple").unique(maintain_order=True).head(_MOST_TRIPLES),
             )
             .with_columns(ratio=1 + pl.col("alarms").log10())

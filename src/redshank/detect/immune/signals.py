@@ -22,8 +22,8 @@ FAILURES = (~pl.col("answered") * (1 + _LOST_IN_STEP / _PACKETS_PER_FAILURE)).ro
 def mature_contexts(steps: pl.DataFrame, settings: DendriticCellSettings) -> pl.DataFrame:
     """The steps of troubled episodes, each with `context`: the share of the cells that sampled it which matured.
 
-    A cell sums both signals until they reach its own migration threshold, and is then replaced. It has matured if danger
-    outweighed safety over its life. Calm is a safe signal too, so that failures at a low rate harm nobody.
+    A cell sums both signals until they reach its own migration threshold, and is then replaced. It has matured if
+    danger outweighed safety over its life. Calm is a safe signal too, so that failures at a low rate harm nobody.
     """
     bearable = settings.failures_per_second * STEP_SECONDS
     danger, safe = pl.col("failures") / bearable, (1 + pl.col("answers") / bearable) / _SUPPRESSION

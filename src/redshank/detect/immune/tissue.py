@@ -19,7 +19,7 @@ _STRAY = pl.col("stray")
 def in_tissues(pane: pl.DataFrame) -> pl.DataFrame:
     """Flows with `host` and `is_inbound`, whose `src_ip` is whoever spoke.
 
-    Replies to nothing belong to the host that gets them. Those that leave home are dropped: a flood's victim sends them.
+    Replies to nothing belong to the host that gets them. Outgoing ones are dropped: a flood's victim sends them.
     """
 
     def spoken(name: str, other: str) -> pl.Expr:
@@ -47,7 +47,8 @@ def subject_of(finding: Finding) -> str:
 
 def blame(finding: Finding, site: Site, deed: str, suffering: str) -> dict[str, Any]:
     """A crowd may be forged, and those who only reply may have been lied to, so then the victim alone is named."""
-    if finding["is_inbound"] and (finding["source_count"] > MOST_PARTIES or finding["is_reply"]):
+    is_crowd = finding["source_count"] > MOST_PARTIES or finding["speak_once"]
+    if finding["is_inbound"] and (is_crowd or finding["is_reply"]):
         victim, direction = address_text(finding["host"]), site.direction(None, finding["host"])
         return {"sources": (), "actor": victim, "action": suffering, "direction": direction}
     return {"action": deed}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from redshank.lab.studies.unknown_attacks.study import UnknownAttacks
 from redshank.schema.evaluation import NetworkResults, SplicingStudy
+from redshank.schema.wording import counted
 
 _DANGER, _STRANGENESS = "dendritic-cells", "negative-selection"
 _PROTOCOL = "real floods, and benign decoys, spliced one at a time into benign days; danger signals against non-self"
@@ -26,7 +27,8 @@ class Danger:
 def _verdict(results: NetworkResults) -> str:
     told = [
         f"{each.model} finds {own.attacks_found.hits} of {own.attacks_found.trials} floods, flags "
-        f"{own.decoys_flagged.hits} of {own.decoys_flagged.trials} decoys and raises {own.false_incidents} false incidents"
+        f"{own.decoys_flagged.hits} of {own.decoys_flagged.trials} decoys and raises "
+        f"{counted(own.false_incidents, 'false incident')}"
         for each in results.models
         if (own := each.own)
     ]

@@ -22,7 +22,7 @@ _LEAST_AFFINITY = 2.0
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ClonalSelection(RuleLearner):
-    """A detector is a rule. Each immune response, to the attacks that are not yet caught, leaves one memory detector."""
+    """A detector is a rule. Each immune response, to the attacks not yet caught, leaves one memory detector."""
 
     population: PopulationSize = 100
     generations: Generations = 60  # of one response

@@ -42,7 +42,7 @@ class NegativeSelection(OneClass):
         inputs, centres, radii = [], [], []
         for _ in range(self.subspaces):
             axes = random.choice(len(spread), min(self.axes, len(spread)), replace=False, p=spread / spread.sum())
-            candidates = floats(random.uniform(*bounds[:, axes], (_CANDIDATES, len(axes))))
+            candidates = floats(random.uniform(bounds[0, axes], bounds[1, axes], (_CANDIDATES, len(axes))))
             reach = self._reach(candidates, own[:, axes])
             kept = _uncovered(candidates, reach)
             inputs += [axes] * len(kept)
@@ -54,7 +54,7 @@ class NegativeSelection(OneClass):
     def _reach(self, candidates: Matrix, own: Matrix) -> np.ndarray:
         """The distance from each candidate to self, less the few rows that may be noise."""
         spared = int(self.tolerance * len(own))
-        return np.sqrt(np.partition(_squared_distances(candidates, own), spared, axis=1)[:, spared])
+        return np.asarray(np.sqrt(np.partition(_squared_distances(candidates, own), spared, axis=1)[:, spared]))
 
 
 def _uncovered(candidates: Matrix, radii: np.ndarray) -> np.ndarray:
