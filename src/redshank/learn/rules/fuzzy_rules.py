@@ -37,7 +37,7 @@ class FuzzyRules(Classifier):
     max_rows: Count = 40_000
 
     def _encoder(self, frame: pl.DataFrame, benign: pl.DataFrame) -> Encoder:
-        self._sets = fuzzified(super()._encoder(frame, benign), frame)
+        self._sets = fuzzified(super()._encoder(frame, benign), frame, benign)
         return self._sets
 
     def fit_scorer(self, training: Training) -> Scorer:

@@ -22,8 +22,9 @@ class Search:
     def __init__(self, rows: Matrix, encoder: Encoder, random: np.random.Generator) -> None:
         self._random, self._plain = random, _plain_terms(encoder)
         self._table = np.empty((-(-len(rows) // _TILE), len(self._plain), min(len(rows), _TILE)), np.uint8)
+        terms, joins = _lone(self._plain).swapaxes(0, 1)
         for tile, first in zip(self._table, range(0, len(rows), _TILE), strict=True):
-            found = truths_of(*_lone(self._plain).swapaxes(0, 1), rows[first : first + _TILE])
+            found = truths_of(terms, joins, rows[first : first + _TILE])
             tile[:, : found.shape[1]] = np.rint(TRUE * found)
 
     def best(self, stakes: np.ndarray, price: float, size: int, generations: int) -> tuple[np.ndarray, float]:
@@ -80,7 +81,7 @@ class Search:
         children[mutants, :, target[mutants]] = self._genes(mutants.shape, odds).T
         children[movers, TERMS, target[movers]] = children[movers, TERMS, source[movers]]
         children[movers, JOINS, source[movers]] = UNUSED
-        return children
+        return np.asarray(children)
 
 
 def _plain_terms(encoder: Encoder) -> np.ndarray:

@@ -49,7 +49,7 @@ class FuzzyRuleSet(Scorer):
         require_array("fuzzy rules' weights", self.weights, np.float64, rules)
         is_sound = ((self.weights >= 0) & (self.weights <= 1) & (self.codes > 0)).all() and self.held_out.min() >= 0
         require(is_sound, "the fuzzy rules' weights, classes or counts are out of range")
-        return 1 + classes
+        return 1 + int(classes)
 
 
 def truths_of(terms: np.ndarray, joins: np.ndarray, rows: Matrix) -> Matrix:

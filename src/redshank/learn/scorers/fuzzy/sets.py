@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from redshank.learn.encoding import Number, numbers_of
-from redshank.learn.scorers.fuzzy.trees.kernels import SETS
+from redshank.learn.scorers.fuzzy.trees.kernels import SETS, locate
 from redshank.learn.scorers.scorer import require
 
 HOT = 1  # a category's input is 0 or 1, so it is its own membership of this set
@@ -25,5 +25,4 @@ class Fuzzified(Number):
 
     def encode(self, column: pl.Series, line: np.ndarray) -> None:
         """As a position from 0 to 4, where 1.25 is three quarters medium-low and one quarter medium."""
-        values = numbers_of(column)
-        line[:] = np.interp(np.where(np.isnan(values), self.usual, values), self.peaks, np.arange(SETS))
+        locate(numbers_of(column), self.usual, tuple(map(float, self.peaks)), line)

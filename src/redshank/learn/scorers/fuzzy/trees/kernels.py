@@ -18,6 +18,16 @@ FULL_CREDIT = int(_SURE - _DOUBTFUL)
 
 
 @kernel
+def locate(values: Array, usual: float, peaks: tuple[float, ...], positions: Array) -> None:
+    """Each value's position along the peaks, as a sum of ramps, which runs on vectors. NaN counts as `usual`."""
+    for row in range(len(values)):
+        value, position = usual if np.isnan(values[row]) else values[row], 0.0
+        for below in range(SETS - 1):
+            position += min(max((value - peaks[below]) * (1 / (peaks[below + 1] - peaks[below])), 0.0), 1.0)
+        positions[row] = position
+
+
+@kernel
 def truths(rows: Array, terms: Array, joins: Array, work: Array, found: Array) -> None:
     """`found[rule, row]` is how true the rule's condition is. `work` has a line for each leaf, as long as a tile."""
     for first in range(0, len(rows), work.shape[1]):
