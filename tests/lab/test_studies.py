@@ -41,6 +41,9 @@ def test_nsl_kdd_finds_its_files_below_the_folder_and_names_families(cli, tmp_pa
     found = {(each["detector"], each["metric"]): each for each in json.loads(done.stdout)["figures"]}
     assert (found["auto", "accuracy"]["published"], found["auto", "class_accuracy"]["published"]) == (0.8328, 0.8129)
     assert found["auto", "class_accuracy"]["ours"]["value"] > 0.95
+    assert {name for name, entry in DETECTORS.items() if entry.family in ("rules", "immune")} < {
+        key[0] for key in found
+    }
     assert found["majority", "accuracy"]["ours"]["value"] == pytest.approx(300 / 420)
 
 
@@ -48,7 +51,9 @@ def test_nsl_kdd_includes_every_network(tmp_path, monkeypatch):
     pytest.importorskip("torch", reason="the extra deep is not installed")
     for name in nsl_kdd.STUDY.files:
         write_kdd(tmp_path / name, ending=",21")
-    monkeypatch.setattr(nsl_kdd, "_PLAN", replace(nsl_kdd._PLAN, settings={"epochs": 1, "pretraining_epochs": 1}))
+    monkeypatch.setattr(
+        nsl_kdd, "_PLAN", replace(nsl_kdd._PLAN, settings={"epochs": 1, "pretraining_epochs": 1, "generations": 2})
+    )
     reproduction = nsl_kdd.STUDY.reproduce(tmp_path)
     networks = {name for name, entry in DETECTORS.items() if entry.family == "neural"}
     assert {each.detector for each in reproduction.figures} >= {"mlp", *networks}
@@ -82,6 +87,16 @@ def test_mukkamala_sets_both_methods_beside_their_published_accuracy(tmp_path, m
     monkeypatch.setattr(mukkamala, "_TEST_ROWS", 150)
     compared = [each for each in load_study("mukkamala").reproduce(tmp_path).figures if each.published]
     assert [(each.detector, each.ours.value > 0.95) for each in compared] == [("svm", True), ("mlp", True)]
+
+
+def test_gomez_tests_each_distinct_row_once_and_names_five_classes(tmp_path):
+    write_kdd(path := tmp_path / "kddcup.data_10_percent")
+    lines = list(dict.fromkeys(path.read_text().splitlines(keepends=True)))
+    path.write_text("".join(lines + lines[:100]))
+    found = {key[1:]: each for key, each in by_name(load_study("gomez").reproduce(tmp_path)).items()}
+    assert found["fuzzy-rules", "detection_rate"].published == 0.9895
+    assert found["fuzzy-rules", "macro_recall"].ours.value > 0.95
+    assert found["majority", "class_accuracy"].ours.value == pytest.approx(1 - 120 / len(lines))
 
 
 def test_a_missing_file_gets_one_line_that_says_what_to_fetch(cli, tmp_path):
