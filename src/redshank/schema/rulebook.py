@@ -105,7 +105,8 @@ class Rule:
     verdict: str
     held_out: HeldOut | None = None
     remark: str = ""
-    weight: float | None = None  # of a fuzzy rule
+    weight: float | None = None  # of a fuzzy rule, or of breaking a rule of a profile
+    then: tuple[Condition, ...] = ()  # what a profile expects where the conditions hold
 
 
 @dataclass(frozen=True)

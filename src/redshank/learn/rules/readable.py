@@ -55,12 +55,12 @@ def rules_of(model: Model) -> list[Rule] | None:
     for terms, score, code, counts in zip(
         listed.rules, outputs[:, 0].tolist(), model.decide(outputs).tolist(), listed.held_out.tolist(), strict=True
     ):
-        conditions = tuple(_conditions(terms, model.encoder))
+        conditions = tuple(conditions_of(terms, model.encoder))
         rules.append(Rule(conditions, model.classes[code], code > 0, score, sum(counts), counts[code], total))
     return rules
 
 
-def _conditions(terms: Conjunction, encoder: Encoder) -> Iterator[Condition]:
+def conditions_of(terms: Conjunction, encoder: Encoder) -> Iterator[Condition]:
     owners = encoder.owners
     digits = {each.name: each for each in encoder.digits}
     fixed: dict[str, dict[int, int]] = {}

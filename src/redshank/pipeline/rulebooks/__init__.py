@@ -9,12 +9,13 @@ from redshank.learn.model_file import load_trained
 from redshank.learn.registry import DETECTORS
 from redshank.pipeline.rulebooks.fuzzy import read_fuzzy
 from redshank.pipeline.rulebooks.lists import read_list
+from redshank.pipeline.rulebooks.profile import read_profile
 from redshank.pipeline.rulebooks.tree import read_tree
 from redshank.schema.errors import DataError, FileError
 from redshank.schema.rulebook import Rulebook
 from redshank.schema.wording import listed
 
-_READERS: tuple[Callable[[Model, Rulebook], Rulebook | None], ...] = (read_tree, read_list, read_fuzzy)
+_READERS: tuple[Callable[[Model, Rulebook], Rulebook | None], ...] = (read_tree, read_list, read_fuzzy, read_profile)
 """Each fills in the rules of a book that has none yet."""
 
 WITH_RULES = (
@@ -41,7 +42,8 @@ def rulebook_of(model: Model) -> Rulebook | None:
     data = model.about.get("data")
     blank = Rulebook(_detector(model), (), model.classes[0], tuple(model.encoder.columns), is_ordered=True)
     blank = replace(blank, trained_on=str(data.get("name", "")) if isinstance(data, dict) else "")
-    return None if model.history else next(filter(None, (read(model, blank) for read in _READERS)), None)
+    readers = (read_profile,) if model.history else _READERS
+    return next(filter(None, (read(model, blank) for read in readers)), None)
 
 
 def _detector(model: Model) -> str:

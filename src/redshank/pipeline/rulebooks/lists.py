@@ -13,7 +13,7 @@ def read_list(model: Model, blank: Rulebook) -> Rulebook | None:
     held = found[0].held_out
     rules = tuple(
         Rule(
-            tuple(map(_condition, each.conditions)),
+            tuple(map(as_condition, each.conditions)),
             each.predicted,
             HeldOut(each.covered, each.correct) if held else None,
         )
@@ -22,7 +22,7 @@ def read_list(model: Model, blank: Rulebook) -> Rulebook | None:
     return replace(blank, rules=rules, held_out_rows=held)
 
 
-def _condition(given: readable.Condition) -> Condition:
+def as_condition(given: readable.Condition) -> Condition:
     if given.values is not None:
         return Among(given.column, given.values, given.negated)
     if given.network is not None:

@@ -19,6 +19,7 @@ def json_lines(book: Rulebook) -> Iterator[str]:
             "precision": right / covered if covered else None,
             "held_out": rule.held_out and {"rows": book.held_out_rows, "covered": covered, "right": right},
         }
+        described |= {"then": [_described(each, book) for each in rule.then]} if rule.then else {}
         described |= {} if rule.weight is None else {"weight": rule.weight}
         yield json.dumps(described | ({"remark": rule.remark} if rule.remark else {}))
 

@@ -67,6 +67,7 @@ def _conditions(rule: Rule, book: Rulebook) -> list[str]:
     if len(parts) == 1 and isinstance(parts[0], Joined) and parts[0].is_or:
         parts, word = parts[0].parts, "or "
     lines = [f"{word if index else 'if '} {condition_text(each, book)}" for index, each in enumerate(parts)]
+    lines += [f"{'then' if lines else 'expect'} {condition_text(each, book)}" for each in rule.then]
     return lines or ["otherwise" if len(book.rules) > 1 else "always"]
 
 
