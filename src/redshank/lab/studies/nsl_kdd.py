@@ -6,12 +6,12 @@ from redshank.pipeline.evaluation import Plan, evaluate
 from redshank.pipeline.experiments import across
 from redshank.schema.dataset import Dataset
 
+_FAMILIES = ("neural", "rules", "immune")
 _NETWORKS = [entry for entry in DETECTORS.values() if entry.family == "neural"]
 _LEFT_OUT = [entry.name for entry in _NETWORKS if not entry.is_installed]
 _WITHOUT_TORCH = f"These networks were left out, as they need PyTorch (pip install '.[deep]'): {', '.join(_LEFT_OUT)}."
-_PLAN = Plan(
-    ("auto", "random-forest", "isolation-forest", "mlp", *(each.name for each in _NETWORKS if each.is_installed))
-)
+_BY_FAMILY = [each.name for each in DETECTORS.values() if each.family in _FAMILIES and each.is_installed]
+_PLAN = Plan(("auto", "random-forest", "isolation-forest", "mlp", *_BY_FAMILY))
 _COMPARED = ("auto", "rnn")
 _BINARY_METRICS = ("accuracy", "detection_rate", "false_alarm_rate", "roc_auc")
 
@@ -32,6 +32,7 @@ STUDY = Study(
         "The published figures are those of a recurrent network. They stand beside rnn, and auto, our default.",
         *([_WITHOUT_TORCH] if _LEFT_OUT else []),
         "Each detector is fitted once, on the five classes, and any alarm counts as an attack in the first table.",
+        "These rows have no hosts or times, so episodes and dendritic-cells judge each row alone.",
         FORESTS,
         NAMING_RULE,
         "Papers put a few test-only attack names in different families. Ours follow the scoring of KDD Cup 99.",
