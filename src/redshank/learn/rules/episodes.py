@@ -31,6 +31,7 @@ _LEAST_ROWS = 30  # that a pattern rests on, however small the table
 class Episodes(OneClass):
     """After Lee and Stolfo (1998). A row is as suspicious as the patterns that it breaks are reliable."""
 
+    clean: bool = False  # the looser rules already survive hidden attacks, and clusters of steps mislead
     support: Share = 0.01
     confidence: Share = 0.9
     max_items: Annotated[int, Field(ge=0, le=4)] = 2  # on the left of an association rule

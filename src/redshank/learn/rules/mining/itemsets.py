@@ -41,7 +41,9 @@ def _edges(below: np.ndarray) -> list[int]:
     """At the quartiles. A level that holds a quarter of the rows stands alone."""
     marks = np.searchsorted(below, np.multiply(_QUARTILES, below[-1]))
     common = np.flatnonzero(np.diff(below) >= below[-1] / 4)
-    return sorted({0, len(below) - 1, *marks.tolist(), *common.tolist(), *(common + 1).tolist()})
+    inner, size = {*marks.tolist(), *common.tolist(), *(common + 1).tolist()}, len(below) - 1
+    # An outermost level that is empty joins its neighbour, so that the range is open.
+    return sorted({0, size} | inner - {edge for edge, end in ((1, 0), (size - 1, size)) if below[edge] == below[end]})
 
 
 def frequent_itemsets(table: Table, least: int, longest: int, common: bool = False) -> list[tuple[Item, ...]]:
