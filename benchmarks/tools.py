@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .measure import STDOUT, Command
 
-NAMES = ("redshank", "nfpcapd", "suricata", "nfstream", "polars", "scikit-learn", "pytorch")
+NAMES = ("redshank", "nfpcapd", "suricata", "nfstream", "polars", "scikit-learn", "pytorch", "scipy")
 
 _PEERS = Path(__file__).parent / "peers"
 _NFSTREAM_PYTHON = Path(__file__).parents[1] / "build/nfstream/bin/python"

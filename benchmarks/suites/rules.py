@@ -16,6 +16,7 @@ _LABELS = {
 
 def comparisons(_folder: Path) -> Iterator[Comparison]:
     commands = [
-        Command(tool, label, [sys.executable, _PROGRAM, tool], times_itself=True) for tool, label in _LABELS.items()
+        Command(way.split("-")[0], label, [sys.executable, _PROGRAM, way], times_itself=True)
+        for way, label in _LABELS.items()
     ]
     yield Comparison("One rule by DE/rand/1/bin: 100 members, 200 generations, 25,192 rows of 41 columns", commands)
