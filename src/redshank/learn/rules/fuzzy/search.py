@@ -90,7 +90,7 @@ def _plain_terms(encoder: Encoder) -> np.ndarray:
     for count in (len(category.values) for category in encoder.categories):
         sets += [SETS * place + HOT for place in range(first, first + count + (count <= _MOST_LISTED))]
         first += count + 1
-    return 2 * np.array(sets)
+    return np.asarray(2 * np.array(sets))
 
 
 def _lone(terms: np.ndarray) -> np.ndarray:
