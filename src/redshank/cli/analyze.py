@@ -23,6 +23,7 @@ _FAILED_ON_SEVERITY = 3
 @click.option("--leads", is_flag=True, help="Also list evidence that is too weak to raise.")
 @options.only
 @options.model
+@options.rules
 @options.home_net
 @options.reading
 def analyze(
@@ -34,6 +35,7 @@ def analyze(
     leads: bool,
     only: tuple[str, ...] | None,
     model: Path | None,
+    rules: tuple[Path, ...],
     **reading: Any,
 ) -> None:
     """Print a ranked list of explained incidents.
@@ -45,9 +47,9 @@ def analyze(
     from redshank.pipeline.analysis import find_incidents
     from redshank.respond.formats import write_incidents
 
-    with session(inputs, [output, report], [model], **reading) as run:
+    with session(inputs, [output, report], [model, *rules], **reading) as run:
         with showing_progress(run.ledger):
-            incidents = find_incidents(run, only or (), leads, model)
+            incidents = find_incidents(run, only or (), leads, model, rules)
         write_incidents(incidents, format_name, output)
         if report:
             from redshank.respond.report import write_report

@@ -16,6 +16,7 @@ from redshank.cli.options import FILE
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to this file.")
 @options.only
 @options.model
+@options.rules
 @options.home_net
 @options.reading
 def explain(
@@ -25,6 +26,7 @@ def explain(
     output: Path | None,
     only: tuple[str, ...] | None,
     model: Path | None,
+    rules: tuple[Path, ...],
     **reading: Any,
 ) -> None:
     """Show a host's profile, and why it was or was not flagged.
@@ -36,7 +38,7 @@ def explain(
     from redshank.pipeline.explaining import portray
     from redshank.respond.portrait import write_portrait
 
-    with session(inputs, [output], [model], **reading) as run:
+    with session(inputs, [output], [model, *rules], **reading) as run:
         with showing_progress(run.ledger):
-            portrait = portray(run, host, only or (), model)
+            portrait = portray(run, host, only or (), model, rules)
         write_portrait(portrait, format_name, output)

@@ -26,6 +26,13 @@ only = click.option(
     "--only", metavar="GROUPS", multiple=True, callback=comma_separated, help="Run only these groups or detectors."
 )
 model = click.option("--model", type=FILE, metavar="FILE", help="Also apply this model, from `redshank train`.")
+rules = click.option(
+    "--rules",
+    type=FILE,
+    metavar="PATH",
+    multiple=True,
+    help="Also apply this file or folder of Sigma rules, Suricata rules or indicators. May be repeated.",
+)
 
 
 def reading(command: _Command) -> _Command:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from redshank.detect.detector import Detector
 from redshank.detect.engine import Engine
 from redshank.detect.registry import MODEL_NAMES, Factory, choose_detectors
+from redshank.detect.signatures import Signatures
 from redshank.incidents.casefile import Casefile
 from redshank.incidents.relaying import blame_clients
 from redshank.incidents.telling import build_incidents
@@ -20,6 +21,7 @@ from redshank.sources.ahead import ahead
 from redshank.sources.inputs import Location
 
 if TYPE_CHECKING:
+    from redshank.detect.rules.loading import Rules
     from redshank.learn.model import Model
 
 ModelSource: TypeAlias = "Model | Location | None"
@@ -28,22 +30,31 @@ _BATCHES_AHEAD = 4  # enough for reading to go on while a pane is examined
 
 
 def find_incidents(
-    run: Run, only: Sequence[str] = (), leads: bool = False, model: ModelSource = None
+    run: Run, only: Sequence[str] = (), leads: bool = False, model: ModelSource = None, rules: Sequence[Location] = ()
 ) -> list[Incident]:
-    engine, incidents = examine(run, only, model)
+    engine, incidents = examine(run, only, model, rules=rules)
     if not leads and (hidden := sum(incident.is_lead for incident in incidents)):
         run.ledger.note(f"{counted(hidden, 'lead')} too weak to raise; --leads lists them")
     return engine.directory.with_names([incident for incident in incidents if leads or not incident.is_lead])
 
 
 def examine(
-    run: Run, only: Sequence[str] = (), model: ModelSource = None, prepare: Callable[[Engine], None] | None = None
+    run: Run,
+    only: Sequence[str] = (),
+    model: ModelSource = None,
+    prepare: Callable[[Engine], None] | None = None,
+    rules: Sequence[Location] = (),
 ) -> tuple[Engine, list[Incident]]:
     """The engine after the run, and every incident and lead, without names. `prepare` sees the engine before it."""
     chosen = choose_detectors(only)
     needs_packets = any(getattr(each, "table", None) == "packets" for each in chosen)
     chosen, flow_model = _open_model(run, only, model, chosen)
-    detectors, batches = _apply_model(run, only, flow_model, needs_packets)
+    loaded = _open_rules(run, rules, chosen) if rules else None
+    detectors, batches = _apply_model(run, only, flow_model, needs_packets, bool(loaded and loaded.needs_details))
+    if loaded:
+        from redshank.detect.rules.hits import detectors_for
+
+        chosen, batches = chosen + detectors_for(loaded), loaded.feed(batches, run.inputs, run.ledger)
     engine = Engine([*chosen, *detectors], run.settings, run.ledger)
     if prepare:
         prepare(engine)
@@ -68,6 +79,14 @@ def attributed(engine: Engine, casefile: Casefile) -> list[Evidence]:
     """The evidence, laid at the door of the clients behind relays, and with its devices and domains."""
     directory = engine.directory
     return directory.with_domains(directory.with_devices(blame_clients(casefile, engine.site.relays)))
+
+
+def _open_rules(run: Run, locations: Sequence[Location], chosen: list[Factory]) -> "Rules":
+    from redshank.detect.rules.loading import load_rules
+
+    if Signatures not in chosen:
+        raise UsageError("--only leaves out the rules: add the group 'rules', or drop --rules")
+    return load_rules(locations, run.ledger)
 
 
 def _open_model(
@@ -96,17 +115,17 @@ def _open_model(
 
 
 def _apply_model(
-    run: Run, only: Sequence[str], model: "Model | None", needs_packets: bool
+    run: Run, only: Sequence[str], model: "Model | None", needs_packets: bool, needs_details: bool
 ) -> tuple[list[Callable[..., Detector]], Iterator[Batch]]:
     """The model's detectors, and the batches with its scores. Without a model, nothing of `learn` is imported."""
     if model is None:
-        return [], run.batches(packets=needs_packets)
+        return [], run.batches(needs_details, needs_packets)
 
     from redshank.detect.model import Anomalies, KnownAttacks
     from redshank.detect.model_input import FlowScorer
 
     scorer = FlowScorer(model, run.ledger)
     kinds = [kind for kind in (KnownAttacks, Anomalies) if not only or {"model", kind.name} & set(only)]
-    read = run.batches(scorer.needs_details, needs_packets, "too" if scorer.needs_bins else None)
+    read = run.batches(needs_details or scorer.needs_details, needs_packets, "too" if scorer.needs_bins else None)
     batches = scorer.scoring(read, run.settings.windows.max_state_rows)
     return [partial(kind, model=model) for kind in kinds], batches

@@ -38,21 +38,27 @@ def analyze(
     only: str | Iterable[str] = (),
     leads: bool = False,
     model: ModelSource = None,
+    rules: Inputs = (),
     **options: Unpack[RunOptions],
 ) -> list[Incident]:
     """The incidents in some files or folders, most urgent first. The options are those of `redshank analyze`."""
     with _running(inputs, options) as run:
-        return find_incidents(run, several(only), leads, model)
+        return find_incidents(run, several(only), leads, model, _locations(rules))
 
 
 def explain(
-    host: str, *inputs: Inputs, only: str | Iterable[str] = (), model: ModelSource = None, **options: Unpack[RunOptions]
+    host: str,
+    *inputs: Inputs,
+    only: str | Iterable[str] = (),
+    model: ModelSource = None,
+    rules: Inputs = (),
+    **options: Unpack[RunOptions],
 ) -> Portrait:
     """A host's profile, and why `analyze` with the same options does or does not flag it."""
     from redshank.pipeline.explaining import portray
 
     with _running(inputs, options) as run:
-        return portray(run, str(host), several(only), model)
+        return portray(run, str(host), several(only), model, _locations(rules))
 
 
 def read_flows(
@@ -80,12 +86,17 @@ def read_table(
     return dataset.features if dataset.labels is None else dataset.features.with_columns(label=dataset.labels)
 
 
+def _locations(given: Inputs) -> list[Location]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
 @contextmanager
 def _running(inputs: Iterable[Inputs], options: RunOptions) -> Iterator[Run]:
     """What the command line would say in its summary about damaged input becomes a warning."""
-    groups = ([each] if isinstance(each, str | os.PathLike) else each for each in inputs)
-    run = start_run([location for group in groups for location in group], **options)
+    run = start_run([location for group in inputs for location in _locations(group)], **options)
     yield run
+    for text in run.ledger.unusable_rules:
+        warnings.warn(f"rule not used: {text}", stacklevel=4)
     for account in run.ledger.accounts:
         bad_lines = [
             f"{account.skipped[reason]:,} skipped, first at line {lines[0]}: {reason}"

@@ -22,12 +22,15 @@ from redshank.schema.findings import Incident
 from redshank.schema.ledger import Ledger
 from redshank.schema.portrait import Portrait
 from redshank.schema.wording import listed
+from redshank.sources.inputs import Location
 
 _INSTANT = timedelta(microseconds=1)
 _HOST_NAME = re.compile(r"(?=.*[a-z])[\w.-]{1,253}")
 
 
-def portray(run: Run, host: str, only: Sequence[str] = (), model: ModelSource = None) -> Portrait:
+def portray(
+    run: Run, host: str, only: Sequence[str] = (), model: ModelSource = None, rules: Sequence[Location] = ()
+) -> Portrait:
     address = _address_of(host, run)
     habits, standing = Habits(address, run.settings), None
 
@@ -36,7 +39,7 @@ def portray(run: Run, host: str, only: Sequence[str] = (), model: ModelSource = 
         engine.onlooker = habits.observe
         standing = next((Standing(address, each) for each in engine.detectors if isinstance(each, Baseline)), None)
 
-    engine, incidents = examine(run, only, model, look_on)
+    engine, incidents = examine(run, only, model, look_on, rules)
     if not habits.seen:
         raise RedshankError(_absence(address_text(address), habits.others()))
     host, is_home, peers = address_text(address), address in engine.site.home, habits.peers()

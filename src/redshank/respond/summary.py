@@ -33,6 +33,7 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
     if ledger.spending:
         yield _spending_line(ledger.spending)
     yield from (f"Note: {note}" for note in ledger.notes)
+    yield from (f"Warning: rule not used: {text}" for text in ledger.unusable_rules)
     yield from (f"Warning: {count:,} {loss}" for loss, count in ledger.losses.items())
     yield from (f"Warning: {account.name}: {text}" for account in ledger.accounts for text in account.warnings)
     if ledger.interrupted:

@@ -67,6 +67,7 @@ class Ledger:
     home: str = ""
     spending: Spending | None = None  # once anomalies have been judged
     losses: Counter[str] = field(default_factory=Counter)  # what a ceiling on memory cost
+    unusable_rules: list[str] = field(default_factory=list)  # each with its file, line and reason
     notes: list[str] = field(default_factory=list)
 
     def note(self, text: str) -> None:

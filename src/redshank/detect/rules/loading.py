@@ -1,0 +1,107 @@
+"""Finds files of rules, tells their kinds by content, and accounts for every rule that cannot be used."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib import import_module
+from threading import Event
+from typing import NamedTuple
+
+import polars as pl
+
+from redshank.schema.errors import FileError, RedshankError
+from redshank.schema.ledger import Ledger
+from redshank.schema.tables import Batch, Table
+from redshank.schema.wording import counted, listed, printable
+from redshank.sources.inputs import Input, Location, find_inputs
+
+KINDS = {
+    "sigma": "Sigma rules",
+}
+"""Modules beside this one, in the order in which they are offered a file. Each has two functions, and imports its
+libraries only in the second:
+
+- `recognises(head: bytes) -> bool`
+- `load(files: Sequence[Input], unusable: list[Unusable]) -> RuleSet`, which is given all the files of its kind
+"""
+
+
+class Unusable(NamedTuple):
+    """A rule that cannot be used or, without a line, a whole file."""
+
+    file: str
+    line: int | None
+    reason: str
+
+    def __str__(self) -> str:
+        return printable(f"{self.file}{f':{self.line}' if self.line else ''}: {self.reason}")
+
+
+class RuleSet:
+    """The usable rules of one kind. It raises alerts from panes in `match`, or from elsewhere in `feed`."""
+
+    noun = "rule"
+    count = 0
+    tables: tuple[Table, ...] = ()
+    needs_details = False
+    titles: Mapping[int, str] = {}
+    """By `signature_id`: what a back-test lists even if it never matched."""
+
+    def match(self, table: Table, pane: pl.DataFrame) -> pl.DataFrame | None:
+        """The alerts for a pane of one of `tables`, with the columns of `ALERTS`."""
+        return None
+
+    def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], ledger: Ledger) -> Iterator[Batch]:
+        """The same batches, with any alerts of its own in their table `alerts`."""
+        return batches
+
+    def caveats(self) -> list[str]:
+        """Once the input has ended: what could not be checked on it."""
+        return []
+
+
+class Rules(NamedTuple):
+    sets: list[RuleSet]
+    unusable: list[Unusable]
+
+    @property
+    def needs_details(self) -> bool:
+        return any(each.needs_details for each in self.sets)
+
+    def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], ledger: Ledger) -> Iterator[Batch]:
+        for each in self.sets:
+            batches = each.feed(batches, inputs, ledger)
+        return batches
+
+    def __str__(self) -> str:
+        usable = listed([counted(each.count, each.noun) for each in self.sets], most=len(KINDS)) or "no rules"
+        return f"{usable} loaded" + (f"; {len(self.unusable):,} cannot be used" if self.unusable else "")
+
+
+def find_rules(locations: Iterable[Location]) -> list[Input]:
+    return find_inputs(locations, Event())
+
+
+def read_rules(files: Sequence[Input]) -> Rules:
+    modules = [import_module(f"{__package__}.{name}") for name in KINDS]
+    by_kind, unusable = {module: list[Input]() for module in modules}, list[Unusable]()
+    for file in files:
+        if module := next((each for each in modules if each.recognises(file.held().head)), None):
+            by_kind[module].append(file)
+        else:
+            unusable.append(Unusable(file.account.name, None, f"it holds none of: {', '.join(KINDS.values())}"))
+    sets = [module.load(own, unusable) for module, own in by_kind.items() if own]
+    for file in files:
+        unusable += [Unusable(file.account.name, None, warning) for warning in file.account.warnings]
+    return Rules([each for each in sets if each.count], sorted(unusable, key=lambda each: (each.file, each.line or 0)))
+
+
+def load_rules(locations: Sequence[Location], ledger: Ledger) -> Rules:
+    """For a run, whose summary names each rule that cannot be used."""
+    rules = read_rules(find_rules(locations))
+    if not rules.sets and not rules.unusable:
+        raise FileError(locations[0], "it holds no rules")
+    if not rules.sets:
+        rest = f" (`redshank rules check` lists {len(rules.unusable) - 1:,} more)" if rules.unusable[1:] else ""
+        raise RedshankError(f"no rule can be used: {rules.unusable[0]}{rest}")
+    ledger.note(str(rules))
+    ledger.unusable_rules += map(str, rules.unusable)
+    return rules
