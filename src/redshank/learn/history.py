@@ -60,7 +60,8 @@ def taken_apart(matrix: Matrix, earlier: int, seconds: float) -> tuple[list[Colu
     """Undoes `Windows.matrix`, from each row backwards: the inputs, which are there, and which are within `seconds`."""
     lines = np.ascontiguousarray(matrix.T).reshape(earlier + 1, matrix.shape[1] // (earlier + 1), len(matrix))[::-1]
     if not earlier:
-        return [Columns.of(lines[0].T)], *np.ones((2, 1, len(matrix)), bool)
+        every = np.ones((1, len(matrix)), bool)
+        return [Columns.of(lines[0].T)], every, every
     is_present = lines[:, -_MARKS] > 0
     is_recent = is_present & (np.abs(lines[:, -1]) <= np.float32(_GAP_SCALE * np.log1p(seconds)))
     return [Columns.of(each[:-_MARKS].T) for each in lines], is_present, is_recent

@@ -103,7 +103,7 @@ def _traffic_dataset(
     elif label is not None or normal is not None:
         raise FileError(inputs[0].account.name, f"it has no labels in a column {label or 'label'!r}")
     else:
-        parts = [flow_features(flows).with_columns(flows["start"]) for flows in unlabelled(run, inputs)]
+        parts = [flow_features(flows).hstack(flows.select(*ENDS, "start")) for flows in unlabelled(run, inputs)]
     rows, accounts = pl.concat(parts) if parts else pl.DataFrame(), run.ledger.accounts
     dataset = _unlabelled(rows, accounts)
     if not labelled:
