@@ -10,7 +10,7 @@ from redshank.features.flows import flow_features
 from redshank.features.pisa import PISA_FEATURES
 from redshank.pipeline.run import Run
 from redshank.pipeline.sampling import MOST_FLOWS, Reservoir
-from redshank.schema.dataset import HOST
+from redshank.schema.dataset import ENDS
 from redshank.schema.errors import FileError
 from redshank.schema.wording import listed, period
 from redshank.sources.labels import read_labels
@@ -50,9 +50,8 @@ def learning_rows(
         return rows
     if sample.seen > sample.most:
         run.ledger.note(f"a random {sample.most:,} of the {sample.seen:,} flows were kept")
-    table = (pisa_numbers(rows) if is_pisa else flow_features(rows).with_columns(rows[HOST])).with_columns(
-        rows["start"]
-    )
+    table = pisa_numbers(rows) if is_pisa else flow_features(rows).hstack(rows.select(ENDS))
+    table = table.with_columns(rows["start"])
     if labels is None:
         return table
     table = table.with_columns(labels.of(rows, is_pisa, run.ledger)).drop_nulls("label")
