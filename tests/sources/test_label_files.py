@@ -121,6 +121,25 @@ def test_a_list_of_attacks_has_times_networks_and_both_directions(classes):
     assert classes(text, *others) == ["scan", "normal", "normal", "attack"]
 
 
+@pytest.mark.parametrize(
+    ("start", "end", "first", "last"),
+    [
+        ("2018-07-02 12:00", "2018-07-02 12:00", 0, 59),
+        ("2 Jul 2018 12:00 PM", "2018-07-02T14:01+02:00", 0, 119),
+        ("2018-07-02", "2018/07/02", -43_200, 43_199),
+    ],
+)
+def test_a_row_covers_the_whole_minutes_or_days_that_it_names(classes, start, end, first, last):
+    flows = (flow(at=at) for at in (first - 2, first, last, last + 1))
+    assert classes(f"attacker,start,end\n{A},{start},{end}\n", *flows) == ["normal", "attack", "attack", "normal"]
+
+
+def test_a_spreadsheets_unicode_text_is_refused_by_name(tmp_path, ledger):
+    (tmp_path / "labels.txt").write_text(f"attacker\tvictim\r\n{A}\t{B}\r\n", "utf-16")
+    with pytest.raises(FileError, match="save it as UTF-8"):
+        read_labels([tmp_path / "labels.txt"], Reading(Settings(), ledger))
+
+
 def test_bad_rows_are_skipped_by_line_and_never_become_wildcards(read):
     rows = [f"{A},80,,", "10.0.0.300,80,,", f"{A},70000,,", f"{A},,soon,", "*,,,", f"{A},,1700000009,1700000000"]
     labels = read("\n".join(["attacker,port,start,end", *rows]))

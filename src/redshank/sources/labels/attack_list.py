@@ -9,12 +9,14 @@ from redshank.sources.inputs import Input
 from redshank.sources.labels.rules import NORMAL, as_rules, rule_rows
 from redshank.sources.reading import Reading
 from redshank.sources.tables.labels import one_spelling, tidy_labels
+from redshank.sources.text.cells import Parser
 from redshank.sources.text.delimited import Layout, find_header
 from redshank.sources.text.numbers import Numbers
 from redshank.sources.text.records import skip_rows
 from redshank.sources.text.times import Clock
 
 NAME = "list of attacks"
+_DATE_ALONE, _NO_SECONDS = r"^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})$", r"^([^:]+:\d\d)($|[^:\d])"
 
 
 def _spelt(stems: str, *endings: str) -> list[str]:
@@ -49,8 +51,16 @@ def read_rules(source: Input, layout: Layout, reading: Reading) -> pl.DataFrame:
         raise FileError(account.name, f"it is unclear what {times[0]!r} marks; name the times start and end")
     clock = Clock(reading, account, Numbers(layout.decimal_mark))
     faults = {"it ends before it starts": pl.col("end") < pl.col("start")}
-    blocks = rule_rows(source, layout, _COLUMNS, {"start": clock, "end": clock})
+    clocks = {"start": _filled(clock, "00:00", "00"), "end": _filled(clock, "23:59", "59")}
+    blocks = rule_rows(source, layout, _COLUMNS, clocks)
     rules = as_rules([skip_rows(rows, faults, account) for rows in blocks])
     labels = one_spelling(tidy_labels(rules["label"]).fill_null("attack"))
     benign = dict.fromkeys(benign_candidates(labels.unique()), NORMAL)
     return rules.with_columns(label=labels.replace(benign), both_ways=True, is_doubtful=False)
+
+
+def _filled(clock: Clock, time: str, second: str) -> Parser:
+    """A spreadsheet saves times without their seconds, so a row covers the whole of the minutes or days it names."""
+    return lambda cells: clock(
+        cells.str.replace(_DATE_ALONE, f"$1 {time}").str.replace(_NO_SECONDS, f"${{1}}:{second}$2")
+    )

@@ -1,5 +1,6 @@
 """Cuts an input into blocks of whole lines, at points that depend on its content alone."""
 
+import codecs
 import mmap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -37,6 +38,8 @@ class LineBlock:
 
 def line_blocks(source: Input) -> Iterator[LineBlock]:
     """A line that is longer than a block is counted as read and skipped."""
+    if source.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise FileError(source.account.name, "it is UTF-16 text; save it as UTF-8")
     if b"\r" in source.head.rstrip() and b"\n" not in source.head.rstrip():
         raise FileError(source.account.name, "its lines end in a bare carriage return; save it with LF or CRLF")
     first_line = 1
