@@ -90,8 +90,9 @@ def test_the_study_trains_on_the_first_400_seconds_of_two_days(tmp_path):
     assert "Rows for testing: normal 1,100 and Port scan 400." in study.differences
     assert "STAND-IN" not in study.protocol
     assert [each.published for each in study.figures[:3]] == [0.698, 0.907, 0.076]
-    assert study.figures[-1].metric == "macro_recall"
-    assert study.figures[-1].ours.value > 0.9
+    recalls = [each.ours.value for each in study.figures if each.metric == "macro_recall"]
+    assert len(recalls) == 3
+    assert min(recalls[1:]) > 0.9
 
 
 def test_the_stand_in_says_what_it_is(data):

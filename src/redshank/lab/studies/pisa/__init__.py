@@ -23,6 +23,7 @@ _METRICS = ("detection_rate", "accuracy", "false_alarm_rate")
 _BINARY = {"mlp": (0.698, 0.907, 0.076), "rnn": (0.735, 0.804, 0.190), "cnn": (0.926, 0.899, 0.103)}
 _MULTICLASS = {"mlp": (0.780, 0.914, 0.075), "rnn": (0.642, 0.918, 0.059), "cnn": (0.859, 0.897, 0.099)}
 _MACRO_RECALL = {"cnn": 0.21}  # from the talk's one confusion matrix
+_OUR_TRAINING = {"with our class weights": "pisa-multiclass", "with our defaults": "none"}
 _ENOUGH_ROWS = 100
 _DIFFERENCES = (
     "The features are scaled by our encoding. The talk does not say how it scaled them.",
@@ -38,7 +39,8 @@ class Pisa:
     def reproduce(self, folder: Path) -> Reproduction:
         material = _material(folder)
         binary = self._evaluate(material, "pisa-binary", "none")
-        plain, weighted = (self._evaluate(material, "pisa-multiclass", weight) for weight in ("none", "balanced"))
+        plain = self._evaluate(material, "pisa-multiclass", "none")
+        ours = {how: self._evaluate(material, preset, "balanced") for how, preset in _OUR_TRAINING.items()}
         figures, missed = list[Figure](), list[str]()
         for name in self._networks:
             figures += _rates("Attack or normal, the talk's settings", binary[name], _BINARY[name])
@@ -47,10 +49,11 @@ class Pisa:
                 *_rates(title, plain[name], _MULTICLASS[name]),
                 _macro(title, plain[name], _MACRO_RECALL.get(name)),
             ]
-            title = "Every class, with our class weights"
-            figures += [*_rates(title, weighted[name], (None,) * len(_METRICS)), _macro(title, weighted[name], None)]
             missed += _unpredicted(plain[name], material.train, "with the talk's settings")
-            missed += _unpredicted(weighted[name], material.train, "with class weights")
+            for how, results in ours.items():
+                title, result = f"Every class, {how}", results[name]
+                figures += [*_rates(title, result, (None,) * len(_METRICS)), _macro(title, result, None)]
+                missed += _unpredicted(result, material.train, how)
         sizes = f"Rows for training: {_sizes(material.train)}.", f"Rows for testing: {_sizes(material.test)}."
         differences = [*material.differences, *sizes, *_DIFFERENCES]
         warnings = [*material.warnings, *plain.warnings, *missed]
