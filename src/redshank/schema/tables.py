@@ -152,7 +152,26 @@ BINS: Columns = {
 A batch holds whole bins, and `part` numbers them within it: a `bin` may come twice, as when the clock is set back.
 """
 
-Table: TypeAlias = Literal["flows", "dns", "alerts", "claims", "packets", "bins", "features"]
+CALLS: Columns = {
+    "time": TIME,
+    "host": pl.String(),
+    "trace": pl.UInt64(),
+    "pid": pl.Int64(),
+    "program": pl.String(),
+    "user": pl.String(),
+    "call": pl.String(),
+    "path": pl.String(),
+    "origin": pl.String(),
+}
+"""System calls. Those of one `trace`, which is a process while it runs one program, are in order; traces interleave.
+
+- `call` is the call's name, or its number as text where the names are not known.
+- `program` is the last part of `path`, the executable. `user` is who logged in, whatever `su` or `sudo` did since.
+- `origin` is the file that was read. It may give a label away, so it is only for naming a trace.
+- All but `trace`, `call` and `origin` are null where the source does not say.
+"""
+
+Table: TypeAlias = Literal["flows", "dns", "alerts", "claims", "packets", "bins", "features", "calls"]
 """No reader gives `features`. It follows from `flows` or `bins`, with the columns of a model or a feature set."""
 
 TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS, "alerts": ALERTS, "claims": CLAIMS}
