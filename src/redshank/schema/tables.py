@@ -161,12 +161,14 @@ CALLS: Columns = {
     "user": pl.String(),
     "call": pl.String(),
     "path": pl.String(),
+    "launcher": pl.String(),
     "origin": pl.String(),
 }
 """System calls. Those of one `trace`, which is a process while it runs one program, are in order; traces interleave.
 
 - `call` is the call's name, or its number as text where the names are not known.
 - `program` is the last part of `path`, the executable. `user` is who logged in, whatever `su` or `sudo` did since.
+- `launcher`, on the call that starts a program, is the program that started it.
 - `origin` is the file that was read. It may give a label away, so it is only for naming a trace.
 - All but `trace`, `call` and `origin` are null where the source does not say.
 """
@@ -185,6 +187,7 @@ CLOCKS: Mapping[Table, str] = {
     "packets": "time",
     "bins": "end",
     "features": "end",
+    "calls": "time",
 }
 """The column by which each table is roughly in order."""
 

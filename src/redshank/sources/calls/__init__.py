@@ -12,12 +12,12 @@ import polars as pl
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import Ledger
 from redshank.schema.tables import CALLS, empty
-from redshank.sources.calls import adfa, unm
+from redshank.sources.calls import adfa, auditd, strace, unm
 from redshank.sources.calls.labels import label_of
 from redshank.sources.calls.reader import TraceFormat
 from redshank.sources.inputs import Input
 
-_FORMATS = (unm.FORMAT, adfa.FORMAT)
+_FORMATS = (auditd.FORMAT, strace.FORMAT, unm.FORMAT, adfa.FORMAT)
 
 
 class Traces(NamedTuple):
