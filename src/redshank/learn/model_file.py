@@ -33,6 +33,11 @@ from redshank.learn.scorers.trees import Trees
 from redshank.learn.scorers.trees.counted import CountedTree
 from redshank.learn.scorers.views import Projection, WithRanks
 from redshank.learn.state import State
+from redshank.learn.traces.judges.language import CallLanguage, Repertoires
+from redshank.learn.traces.judges.predictions import CallRules
+from redshank.learn.traces.judges.recurrent import CallNetwork
+from redshank.learn.traces.judges.windows import KnownWindows
+from redshank.learn.traces.model import TraceModel
 from redshank.schema.errors import FileError
 from redshank.schema.files import replacing
 
@@ -62,12 +67,13 @@ _SCORERS: tuple[type[Scorer], ...] = (
     WithRanks,
 )
 _OTHER_PARTS = Model, State, Encoder, Number, Stepped, Fuzzified, Digits, Category, Between, Among, Pattern
-_PARTS: dict[str, type] = {part.__name__: part for part in (*_OTHER_PARTS, *_SCORERS)}
+_TRACE_PARTS = TraceModel, CallLanguage, CallNetwork, CallRules, KnownWindows, Repertoires
+_PARTS: dict[str, type] = {part.__name__: part for part in (*_OTHER_PARTS, *_TRACE_PARTS, *_SCORERS)}
 _HINTS = {part: get_type_hints(part) for part in _PARTS.values()}
 _MANIFEST, _LARGEST_MANIFEST, _DEEPEST = "manifest.json", 1 << 22, 32
 
 
-def save_model(model: Model | State, path: str | PathLike[str]) -> None:
+def save_model(model: Model | TraceModel | State, path: str | PathLike[str]) -> None:
     """A failure leaves an older file at `path` whole."""
     try:
         model.check()
@@ -84,7 +90,7 @@ def save_model(model: Model | State, path: str | PathLike[str]) -> None:
         raise FileError(path, f"the model cannot be saved: {error}") from None
 
 
-def load_model(path: str | PathLike[str]) -> Model:
+def load_model(path: str | PathLike[str]) -> Model | TraceModel:
     """Open a model that `redshank train` wrote. Its `score(frame)` gives the score table."""
     model = load_trained(path)
     if isinstance(model, State):
@@ -95,14 +101,15 @@ def load_model(path: str | PathLike[str]) -> Model:
     return model
 
 
-def load_trained(path: str | PathLike[str]) -> Model | State:
-    """A model, which may bring a baseline along, or a baseline alone."""
+def load_trained(path: str | PathLike[str]) -> Model | TraceModel | State:
+    """A model, which may bring a baseline along, a model of traces, or a baseline alone."""
     try:
         with zipfile.ZipFile(path) as archive:
             reader = ArrayReader(archive)
             described = _described_model(reader, path)
-            is_state = isinstance(described, dict) and described.get("part") == State.__name__
-            model: Model | State = _unpack(described, State if is_state else Model, "model", reader)
+            part = described.get("part") if isinstance(described, dict) else None
+            kind = next((each for each in (State, TraceModel) if part == each.__name__), Model)
+            model: Model | TraceModel | State = _unpack(described, kind, "model", reader)
             reader.require_all_read()
         model.check()
     except OSError as error:

@@ -2,13 +2,14 @@
 
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.wording import suggestion
 
 if TYPE_CHECKING:
     from redshank.learn.contract import Learner
+    from redshank.learn.traces.contract import TraceLearner
 
 
 class Entry(NamedTuple):
@@ -18,11 +19,15 @@ class Entry(NamedTuple):
     summary: str
 
     @property
+    def needs_torch(self) -> bool:
+        return self.family == "neural" or self.name == "syscall-lstm"
+
+    @property
     def is_installed(self) -> bool:
-        return self.family != "neural" or find_spec("torch") is not None
+        return not self.needs_torch or find_spec("torch") is not None
 
     def load(self) -> "type[Learner]":
-        if self.family == "neural":
+        if self.needs_torch:
             require_torch(self.name)
         module = import_module(f"redshank.learn.{self.family}.{self.name}".replace("-", "_"))
         learner: type[Learner] = getattr(module, self.class_name)
@@ -66,8 +71,15 @@ _ENTRIES = (
     Entry("clonal-selection", "immune", "ClonalSelection", "Rules that catch attacks are cloned and mutated"),
     Entry("dendritic-cells", "immune", "DendriticCells", "Cells weigh danger against safety in each host's flows"),
 )
+_FOR_TRACES = (
+    Entry("auto", "traces", "TraceAuto", "Calls in a surprising order, or a set of calls unlike any normal trace's"),
+    Entry("stide", "traces", "Stide", "Windows of system calls that no normal trace had"),
+    Entry("syscall-lstm", "traces", "SyscallLstm", "System calls that surprise a recurrent language model"),
+    Entry("ripper", "traces", "TraceRipper", "Breaks readable rules that predict the next system call"),
+)
 # fmt: on
 DETECTORS = {entry.name: entry for entry in _ENTRIES}
+TRACE_DETECTORS = {entry.name: entry for entry in _FOR_TRACES}
 
 
 def require_torch(what: str) -> None:
@@ -76,13 +88,26 @@ def require_torch(what: str) -> None:
 
 
 def name_of(learner: type) -> str:
-    return next((entry.name for entry in _ENTRIES if entry.class_name == learner.__name__), learner.__name__)
+    entries = *_ENTRIES, *_FOR_TRACES
+    return next((entry.name for entry in entries if entry.class_name == learner.__name__), learner.__name__)
 
 
 def make_detector(name: str, **settings: object) -> "Learner":
-    if name not in DETECTORS:
-        raise UsageError(f"there is no detector {name!r}{suggestion(name, DETECTORS)}")
-    learner = DETECTORS[name].load()()
+    if name in TRACE_DETECTORS.keys() - DETECTORS.keys():
+        raise UsageError(f"{name} learns from system-call traces, not from tables or traffic")
+    return _made(name, DETECTORS, settings)
+
+
+def make_trace_detector(name: str, **settings: object) -> "TraceLearner":
+    if name in DETECTORS.keys() - TRACE_DETECTORS.keys():
+        raise UsageError(f"{name} does not learn from system-call traces; choose one of {', '.join(TRACE_DETECTORS)}")
+    return cast("TraceLearner", _made(name, TRACE_DETECTORS, settings))
+
+
+def _made(name: str, entries: dict[str, Entry], settings: dict[str, object]) -> "Learner":
+    if name not in entries:
+        raise UsageError(f"there is no detector {name!r}{suggestion(name, DETECTORS | TRACE_DETECTORS)}")
+    learner = entries[name].load()()
     known = learner.get_params()
     for key in settings.keys() - known.keys():
         raise UsageError(f"{name} has no setting {key!r}{suggestion(key, known)}")

@@ -1,0 +1,1 @@
+"""Fitted detectors of traces, as plain data. Scoring with them needs neither scikit-learn nor PyTorch."""
