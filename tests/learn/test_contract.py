@@ -54,8 +54,28 @@ def test_the_networks_are_among_the_detectors_tested():
     assert list(DETECTORS) == INSTALLED
 
 
+@pytest.fixture
+def graphs_reused(name, monkeypatch):
+    """Half of scikit-learn's fits repeat an earlier one. Each still trains, but equal weights are exported once."""
+    if DETECTORS[name].family != "neural":
+        return
+    from redshank.learn.neural.export import export
+
+    graphs = {}
+
+    def exported(network, rows):
+        key = repr(network), rows.tobytes(), *(each.numpy().tobytes() for each in network.state_dict().values())
+        if key not in graphs:
+            graphs[key] = export(network, rows)
+        return graphs[key]
+
+    for module in ("classifier", "detector", "kitnet"):
+        monkeypatch.setattr(f"redshank.learn.neural.{module}.export", exported)
+
+
 @every_detector
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.usefixtures("graphs_reused")
 def test_scikit_learns_own_checks_pass(name):
     results = check_estimator(small(name), on_fail=None, on_skip=None)
     assert len(results) > 30
