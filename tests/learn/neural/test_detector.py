@@ -32,3 +32,19 @@ def test_onnx_scores_fresh_rows_as_pytorch_does(name, monkeypatch):
 def test_training_that_diverges_says_so(name):
     with pytest.raises(DataError, match="diverged"):
         brief(name, learning_rate=1e30).fit(FRAME, LABELS)
+
+
+@pytest.mark.parametrize("name", ["rnn", "dbn"])
+def test_a_classifier_that_learned_nothing_says_so(name):
+    def is_noted(frame):
+        notes = make_detector(name, epochs=5, learning_rate=0.02).fit(frame, LABELS).model_.about["notes"]
+        return any("learned little" in note for note in notes)
+
+    assert is_noted(FRAME.select("constant"))
+    assert not is_noted(FRAME)
+
+
+def test_twenty_rows_give_enough_steps_to_learn_from():
+    attacks = np.arange(20) % 4 == 0
+    rows = np.random.default_rng(0).normal(size=(20, 4)) + 4 * attacks[:, None]
+    assert make_detector("dbn").fit(rows, attacks).score(rows, attacks) == 1

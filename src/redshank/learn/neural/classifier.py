@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from redshank.learn.contract import Classifier, Training
-from redshank.learn.neural.export import classified, export
+from redshank.learn.neural.export import classified, export, reviewed
 from redshank.learn.neural.loop import Schedule, seeded, train
 from redshank.learn.presets import Initialiser, LossName
 from redshank.learn.sampling import sampled
@@ -81,7 +81,7 @@ def fit_network(body: Callable[[int], Body], settings: Settings, training: Train
         network = build()
         weights = row_weights(sample.codes, settings["class_weight"], sample.labels)
         train(network, loss, [np.arange(len(weights)), sample.codes, weights], schedule, sample)
-    return classified(export(network, checked), training.classes)
+    return reviewed(classified(export(network, checked), training.classes), sample)
 
 
 def _require_small(build: Callable[[], nn.Module]) -> None:

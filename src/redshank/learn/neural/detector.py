@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from redshank.learn.contract import Classifier, Learner, OneClass, Training
-from redshank.learn.neural.export import classified, export
+from redshank.learn.neural.export import classified, export, reviewed
 from redshank.learn.neural.loop import Schedule, seeded, train
 from redshank.learn.sampling import sampled
 from redshank.learn.scorers.scorer import Scorer
@@ -25,7 +25,7 @@ class NeuralDetector(Schedule, Learner):
         sample = sampled(training, self.max_rows)
         with seeded(sample):
             graph = export(self.fit_network(sample), sample.rows)
-        return classified(graph, sample.classes) if isinstance(self, Classifier) else graph
+        return reviewed(classified(graph, sample.classes), sample) if isinstance(self, Classifier) else graph
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

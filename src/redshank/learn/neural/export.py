@@ -13,6 +13,7 @@ import onnxruntime
 import torch
 from torch import nn
 
+from redshank.learn.contract import Training
 from redshank.learn.scorers.combining import Classified
 from redshank.learn.scorers.dense import DenseLayer, Network
 from redshank.learn.scorers.graph import Graph
@@ -46,6 +47,19 @@ def export(network: nn.Module, rows: Matrix) -> Graph:
 def classified(logits: Scorer, classes: int) -> Classified:
     """The softmax is taken in 64 bits: in 32, all the confident rows would tie at 1."""
     return Classified(Network((logits, DenseLayer.of_probabilities(np.eye(classes), np.zeros(classes)))))
+
+
+def reviewed(scorer: Classified, training: Training) -> Classified:
+    """Training can collapse without diverging. Such a network gets a note."""
+    members = (np.flatnonzero(training.codes == code) for code in range(training.classes))
+    sample = training.only(np.concatenate([rows[:: 1 + len(rows) // _CHECKED_ROWS] for rows in members]))
+    if len(named := np.unique(scorer(sample.inputs())[:, 1:].argmax(axis=1))) == 1:
+        verdict = "the same attack" if named[0] else "benign"
+        training.notes.append(
+            f"the network learned little: it takes sampled training rows of every class for {verdict}; "
+            "try a lower learning_rate, more epochs or more rows"
+        )
+    return scorer
 
 
 @torch.no_grad()

@@ -80,7 +80,7 @@ def train(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     tensors = [torch.tensor(table, device=device) for table in tables]
     fitted, held = _split(training, bool(schedule.patience))
-    size = min(schedule.batch_size, max(_SMALLEST_BATCH, len(fitted) // _FEWEST_STEPS))
+    size = min(schedule.batch_size, max(_SMALLEST_BATCH, len(fitted) // _FEWEST_STEPS), math.ceil(len(fitted) / 3))
     network.to(device)
     step = step or _adam_step(network, loss, schedule.learning_rate)
 

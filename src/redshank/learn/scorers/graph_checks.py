@@ -67,7 +67,8 @@ def checked_widths(content: bytes) -> tuple[int, int]:
 def _require_plain(message: Any) -> None:
     for field, value in message.ListFields():
         allowed = field.name in _FIELDS[message.DESCRIPTOR.name] or (field.name, value) == ("domain", "")
-        require(allowed, f"the graph has {field.name.replace('_', ' ')}, which is not allowed")
+        found = "a custom operator domain" if field.name == "domain" else field.name.replace("_", " ")
+        require(allowed, f"the graph has {found}, which is not allowed")
         if field.message_type:
             for each in [value] if hasattr(value, "ListFields") else value:
                 _require_plain(each)
