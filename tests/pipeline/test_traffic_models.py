@@ -7,11 +7,14 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import redshank
+from redshank.detect.model_input import FlowScorer
 from redshank.features.flows import flow_features
 from redshank.features.kdd.stream import KDD_FEATURES
 from redshank.lab.simulator import Office, Simulation, attacks, everyday, office_day
 from redshank.learn.model_file import save_model
 from redshank.learn.registry import make_detector
+from redshank.schema.ledger import Ledger
+from redshank.schema.tables import FLOWS, conform
 from redshank.sources.tables import read_dataset
 
 
@@ -99,3 +102,11 @@ def test_wrong_usage(days, cli):
         "already reads"
         in cli("analyze", days / "quiet", "--model", days / "kdd.model", "-o", days / "kdd.model").stderr
     )
+
+
+def test_rules_take_what_the_input_lacks_as_missing():
+    flows = conform(pl.DataFrame({"proto": [6]}), FLOWS)
+    rows, ledger = pl.DataFrame({"src_packets": [1] * 30 + [9] * 30}), Ledger()
+    model = make_detector("ripper").fit(rows, ["normal"] * 30 + ["flood"] * 30).model_
+    list(FlowScorer(model, ledger).scoring([{"flows": flows}], 100))
+    assert "this input does not show src_packets: the rules took them as missing" in ledger.notes

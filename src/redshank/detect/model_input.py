@@ -9,6 +9,7 @@ from redshank.features.flows import FLOW_FEATURES, flow_features
 from redshank.features.kdd.connection import NEVER_SHOWN
 from redshank.features.kdd.stream import KDD_FEATURES, with_kdd_flows
 from redshank.features.pisa import PISA_FEATURES, with_pisa_features
+from redshank.learn.encoding import Stepped
 from redshank.learn.model import Model
 from redshank.schema.dataset import ENDS, SENDER
 from redshank.schema.errors import RedshankError
@@ -40,13 +41,13 @@ class FlowScorer:
         except ValueError as error:
             raise RedshankError(f"not a usable model: {error}") from None
 
-    def scoring(self, batches: Iterable[Batch], most_rows: int) -> Iterator[Batch]:
+    def scoring(self, batches: Iterable[Batch], most_rows: int, keeps_details: bool = False) -> Iterator[Batch]:
         for batch in with_kdd_flows(batches, most_rows, self._ledger) if self.needs_details else batches:
             if self.needs_bins:
                 yield {"features": self._score(_by_opener(batch["bins"]))} if "bins" in batch else batch
                 continue
             flows = batch.get("features" if self.needs_details else "flows")
-            if "flows" in batch:
+            if "flows" in batch and not keeps_details:
                 batch = batch | {"flows": conform(batch["flows"], FLOWS)}
             yield batch if flows is None else batch | {"features": self._score(flows)}
         self._close_ledger()
@@ -73,7 +74,9 @@ class FlowScorer:
         )
         if self._empty:
             names = sorted(self._empty, key=lambda name: name in NEVER_SHOWN)
-            self._ledger.note(f"this input does not show {listed(names, most=6)}: the model took their usual values")
+            is_stepped = any(isinstance(number, Stepped) for number in self._model.encoder.numbers)
+            effect = "the rules took them as missing" if is_stepped else "the model took their usual values"
+            self._ledger.note(f"this input does not show {listed(names, most=6)}: {effect}")
 
 
 def _by_opener(bins: pl.DataFrame) -> pl.DataFrame:
