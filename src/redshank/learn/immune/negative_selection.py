@@ -30,10 +30,6 @@ class NegativeSelection(OneClass):
     tolerance: Annotated[float, Field(ge=0, lt=0.5)] = 0.0  # the share of self that a detector may hold
     max_rows: Count = 10_000
 
-    def _cleans(self, has_labelled_attacks: bool) -> bool:
-        """Trust labels that name attacks: detectors would grow over the benign rows that were cleaned away."""
-        return self.clean and not has_labelled_attacks
-
     def fit_scorer(self, training: Training) -> Scorer:
         own, random = sampled(training, self.max_rows).rows, training.random
         spread = own.std(axis=0, dtype=np.float64) + _LEAST_SPREAD
