@@ -42,8 +42,10 @@ def _plain_fitness(table: Table, sizes: np.ndarray, is_attack: np.ndarray, box: 
     for field in np.flatnonzero((box.low > 0) | (box.high < sizes)):
         inside &= (table.levels[field] >= int(box.low[field])) & (table.levels[field] < int(box.high[field]))
     attacks, caught = np.count_nonzero(is_attack), np.count_nonzero(inside & is_attack)
-    specificity = 1 - (np.count_nonzero(inside) - caught) / (len(inside) - attacks)
-    return float(caught / attacks * specificity**_SETTINGS.caution) if caught else -1.0
+    wrong, benign = np.count_nonzero(inside) - caught, len(inside) - attacks
+    if caught <= wrong:
+        return float(caught / (caught + wrong + 1) - 0.5) if caught else -1.0
+    return float(caught / attacks * (1 - wrong / benign) ** max(_SETTINGS.caution, benign // attacks))
 
 
 def _with_redshank(table: Table) -> Boxes:

@@ -212,3 +212,9 @@ def test_a_model_without_rules_names_the_detectors_that_have_them(tmp_path):
     save_model(make_detector("knn").fit(np.eye(8), ["normal", "bad"] * 4).model_, tmp_path / "model")
     with pytest.raises(FileError, match="knn has no rules to show; the detectors with rules are decision-tree"):
         load_rulebook(tmp_path / "model")
+
+
+def test_a_profile_has_one_short_reason_for_all_its_rules():
+    book = rulebook_of(trained("episodes"))
+    _, reason = summary_lines(export(book), book)
+    assert reason.startswith(f"Not exported, rules 1-{len(book.rules)}: a profile adds up")

@@ -7,8 +7,8 @@ from redshank.learn.immune.clonal_selection import clones
 from redshank.learn.immune.genes import GeneLibrary, as_boxes
 from redshank.learn.registry import make_detector
 from redshank.learn.rules.evolution import Population
-from redshank.learn.rules.readable import rules_of
 from redshank.learn.rules.table import Field, Table
+from redshank.pipeline.rulebooks import rulebook_of
 from tests.support.connections import connections
 
 
@@ -55,8 +55,9 @@ def test_the_genes_of_a_memory_detector_turn_up_in_new_ones():
 
 
 def test_clonal_detectors_print_as_rules_for_each_attack():
-    rules = rules_of(make_detector("clonal-selection", generations=20).fit(*connections(1500)).model_)
-    assert {rule.predicted for rule in rules if rule.covered > 20 and rule.precision > 0.9} == {"normal", "dos", "scan"}
+    book = rulebook_of(make_detector("clonal-selection", generations=20).fit(*connections(1500)).model_)
+    sound = {rule.verdict for rule in book.rules if rule.held_out.right > max(20, 0.9 * rule.held_out.covered)}
+    assert sound == {"normal", "dos", "scan"}
 
 
 def test_cells_judge_a_flow_in_the_context_of_its_host():

@@ -10,8 +10,8 @@ from redshank.learn.registry import make_detector
 from redshank.learn.rules.coverage import Coverage
 from redshank.learn.rules.differential import Variant, trials
 from redshank.learn.rules.evolution import evolve, greedy
-from redshank.learn.rules.readable import rules_of
 from redshank.learn.rules.table import Boxes, Field, Table
+from redshank.pipeline.rulebooks import rulebook_of
 from tests.support.connections import connections
 
 QUICK = {"population": 60, "generations": 40}
@@ -46,7 +46,7 @@ def test_niching_keeps_a_rule_for_each_attack_where_the_plain_algorithm_keeps_on
 
     def named(niching):
         model = make_detector("ga-rules", niching=niching, runs=1, **QUICK).fit(frame, labels).model_
-        return {rule.predicted for rule in rules_of(model) if rule.alarm}
+        return {rule.verdict for rule in rulebook_of(model).rules} - {"normal"}
 
     assert named(niching=True) == {"a", "b", "c"}
     assert named(niching=False) == {"a"}
@@ -56,7 +56,7 @@ def test_niching_keeps_a_rule_for_each_attack_where_the_plain_algorithm_keeps_on
 def test_the_seed_settles_the_rules(name):
     frame, labels = connections(800)
     first, again, other = (
-        rules_of(make_detector(name, random_state=seed, **QUICK).fit(frame, labels).model_) for seed in (1, 1, 2)
+        rulebook_of(make_detector(name, random_state=seed, **QUICK).fit(frame, labels).model_) for seed in (1, 1, 2)
     )
     assert first == again != other
 
@@ -89,3 +89,26 @@ def test_addresses_in_a_table_reach_only_the_detector_that_asks(cli, tmp_path):
         "no useful rule"
         in cli("train", table, "--detector", "ga-rules", "--set", "endpoints=false", "-o", model).stderr
     )
+
+
+def test_de_rules_catch_attacks_that_are_rare_and_overlap_benign_rows():
+    random = np.random.default_rng(0)
+    is_attack = random.random(20_000) < 0.005
+    frame = pl.DataFrame({name: random.normal(size=20_000) + 2.2 * is_attack for name in "abc"})
+    model = make_detector("de-rules", **QUICK).fit(frame, np.where(is_attack, "attack", "normal")).model_
+    alarms = model.score(frame)["alarm"].to_numpy()
+    assert alarms[is_attack].mean() > 0.5
+    assert is_attack[alarms].mean() > 0.5
+
+
+def test_de_rules_find_the_one_telling_column_among_hundreds():
+    frame = pl.from_numpy(np.random.default_rng(0).random((600, 400)))
+    labels = np.where(frame["column_7"] > 0.7, "attack", "normal")
+    book = rulebook_of(make_detector("de-rules", max_rules=1).fit(frame, labels).model_)
+    assert [each.column for each in book.rules[0].conditions] == ["column_7"]
+
+
+def test_a_faultless_rule_on_a_few_rows_is_not_called_useless():
+    frame, labels = pl.DataFrame({"size": [1.0] * 12 + [9.0] * 8}), np.array(["normal"] * 12 + ["attack"] * 8)
+    notes = make_detector("de-rules", **QUICK).fit(frame, labels).model_.about["notes"]
+    assert notes == ["too few rows are held out to tell whether the rules are useful"]

@@ -2,8 +2,6 @@
 
 import math
 from dataclasses import replace
-from fnmatch import fnmatchcase
-from ipaddress import ip_address
 
 import numpy as np
 import polars as pl
@@ -14,35 +12,19 @@ from hypothesis import strategies as st
 from redshank.learn.model_file import load_model, save_model
 from redshank.learn.registry import make_detector
 from redshank.learn.rules.cuts import short_decimal
-from redshank.learn.rules.readable import Condition, rules_of
 from redshank.learn.scorers.rules import Among, Between
+from redshank.pipeline.rulebooks import rulebook_of
+from redshank.respond.rules.text import text_lines
 from redshank.schema.errors import DataError, FileError
+from redshank.schema.rulebook import Network, Pattern, Range
 from tests.support.connections import connections
+from tests.support.printed_rules import text_verdicts
 
 QUICK = {"population": 60, "generations": 50}
 
 
-def meets(condition, value):
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return condition.negated
-    if condition.values is not None:
-        holds = value in condition.values
-    elif condition.digits:
-        holds = fnmatchcase(f"{int(value):06}", condition.digits)
-    elif condition.network:
-        network, mask = condition.network.split("/")
-        bits = int(ip_address(mask)) if "." in mask else -1 << (32 - int(mask))
-        holds = ip_address(value).version == 4 and int(ip_address(value)) & bits == int(ip_address(network))
-    else:
-        holds = (condition.low is None or value >= condition.low) and (condition.high is None or value < condition.high)
-    return holds != condition.negated
-
-
-def verdicts(rules, frame):
-    return [
-        next(rule.predicted for rule in rules if all(meets(each, row[each.column]) for each in rule.conditions))
-        for row in frame.to_dicts()
-    ]
+def verdicts(book, frame):
+    return text_verdicts("\n".join(text_lines(book)), frame.fill_nan(None).to_dicts())
 
 
 def gappy(count, seed):
@@ -61,16 +43,16 @@ def gappy(count, seed):
 def test_the_rules_give_the_verdicts_even_at_their_bounds(name, rate, tmp_path):
     save_model(make_detector(name, false_alarm_rate=rate, **QUICK).fit(*gappy(3000, 0)).model_, tmp_path / "model")
     model, fresh = load_model(tmp_path / "model"), gappy(150, 1)[0]
-    rules = rules_of(model)
-    conditions = [each for rule in rules for each in rule.conditions]
-    bounds = {(each.column, bound) for each in conditions for bound in (each.low, each.high) if bound is not None}
+    book = rulebook_of(model)
+    ranges = [each for rule in book.rules for each in rule.conditions if isinstance(each, Range)]
+    bounds = {(each.column, bound) for each in ranges for bound in each.limits().values()}
     cells = [(column, value) for column, bound in bounds for value in (bound, math.nextafter(bound, -math.inf))]
     cells += [("service", "unseen"), ("service", None), ("bytes", None), ("rate", math.nan), ("rate", math.inf)]
     odd = pl.concat(fresh.with_columns(pl.lit(value, fresh.schema[key]).alias(key)) for key, value in cells)
     assert bounds
-    assert any(each.negated for each in conditions)
+    assert any(each.or_missing for each in ranges)
     assert all(len(repr(bound)) <= 7 for _, bound in bounds)
-    assert verdicts(rules, odd) == model.score(odd)["predicted"].to_list()
+    assert verdicts(book, odd) == model.score(odd)["predicted"].to_list()
 
 
 def test_wildcards_are_networks_and_port_patterns():
@@ -89,16 +71,17 @@ def test_wildcards_are_networks_and_port_patterns():
     model = make_detector("ga-rules", **QUICK).fit(frame, labels).model_
     assert len(model.encoder.columns) == 5
     assert sum(each.places for each in model.encoder.digits) + len(model.encoder.categories) == 29
-    assert Condition("src_ip", network="0.0.3.0/0.0.15.0") in rules_of(model)[0].conditions
-    assert verdicts(rules_of(model), frame) == model.score(frame)["predicted"].to_list() == labels.tolist()
+    assert rulebook_of(model).rules[0].conditions == (Network("src_ip", "10.0.3.0/24"), Pattern("dst_port", "000022"))
+    assert verdicts(rulebook_of(model), frame) == model.score(frame)["predicted"].to_list() == labels.tolist()
 
 
 def test_coverage_and_precision_are_counted_on_held_out_rows():
     frame, labels = connections(2000)
-    rules = rules_of(make_detector("de-rules", **QUICK).fit(frame, labels).model_)
-    assert sum(rule.covered for rule in rules) == rules[0].held_out == pytest.approx(400, abs=3)
-    assert rules[0].coverage == pytest.approx(0.15, abs=0.03)
-    assert rules[0].precision > 0.9
+    book = rulebook_of(make_detector("de-rules", **QUICK).fit(frame, labels).model_)
+    assert sum(rule.held_out.covered for rule in book.rules) == book.held_out_rows == pytest.approx(400, abs=3)
+    covered, right = book.rules[0].held_out
+    assert covered / book.held_out_rows == pytest.approx(0.15, abs=0.03)
+    assert right / covered > 0.9
 
 
 def test_a_rule_that_does_not_fit_its_model_is_refused(tmp_path):
@@ -114,7 +97,7 @@ def test_a_rule_that_does_not_fit_its_model_is_refused(tmp_path):
             save_model(with_term(term), tmp_path / "model")
     for term in (Between(0, 0, 999), Among((0,)), Between(model.encoder.width - 1, 0, 1)):
         with pytest.raises(DataError, match="damaged"):
-            rules_of(with_term(term))
+            rulebook_of(with_term(term))
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)

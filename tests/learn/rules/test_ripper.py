@@ -3,6 +3,7 @@
 from math import comb, log2
 
 import numpy as np
+import polars as pl
 import pytest
 
 from redshank.learn.registry import make_detector
@@ -10,7 +11,7 @@ from redshank.learn.rules.induction import covering
 from redshank.learn.rules.induction.covering import induce
 from redshank.learn.rules.induction.growing import Condition, Examples, Table, grown, pruned
 from redshank.learn.rules.induction.theory import Theory
-from redshank.learn.rules.readable import rules_of
+from redshank.pipeline.rulebooks import rulebook_of
 from tests.support.connections import connections
 
 
@@ -111,7 +112,7 @@ def test_the_same_seed_gives_the_same_rules():
     frame, labels = connections(2000)
     labels[::9] = "dos"
     first, again, other = (
-        rules_of(make_detector("ripper", random_state=seed).fit(frame, labels).model_) for seed in (1, 1, 2)
+        rulebook_of(make_detector("ripper", random_state=seed).fit(frame, labels).model_) for seed in (1, 1, 2)
     )
     assert first == again != other
 
@@ -119,5 +120,11 @@ def test_the_same_seed_gives_the_same_rules():
 def test_it_says_when_no_rule_is_useful():
     frame, labels = connections(1500)
     model = make_detector("ripper").fit(frame, np.random.default_rng(1).permutation(labels)).model_
-    assert len(rules_of(model)) == 1
+    assert len(rulebook_of(model).rules) == 1
     assert any("no useful rule" in note for note in model.about["notes"])
+
+
+def test_unfamiliar_rows_are_benign_even_where_attacks_were_the_majority():
+    frame = pl.DataFrame({"service": ["http"] * 300 + ["dns"] * 40})
+    model = make_detector("ripper").fit(frame, np.array(["flood"] * 300 + ["normal"] * 40)).model_
+    assert model.score(pl.DataFrame({"service": ["http", "ssh"]}))["predicted"].to_list() == ["flood", "normal"]

@@ -5,5 +5,5 @@
 - `coverage` counts what a whole population of boxes covers, on bit sets.
 - `evolution` is the one evolutionary loop, and `covering` finds one rule after another.
 - `learner` is the base class. It holds rows out, grades the rules, and says when none is useful.
-- `scorers.rules` is what is saved and scored, and `readable` gives it in the table's own names and units.
+- `scorers.rules` is what is saved and scored, and `pipeline.rulebooks` gives it in the table's own units.
 """

@@ -1,6 +1,7 @@
 """Rules found by differential evolution, after Sailaja, Kiran Kumar and Sita Rama Murty (2011)."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -9,13 +10,14 @@ from pydantic import Field
 from redshank.learn.rules.coverage import Coverage
 from redshank.learn.rules.covering import Merit, cover, hits, simplified
 from redshank.learn.rules.differential import Variant, trials
-from redshank.learn.rules.evolution import Generations, PopulationSize, evolve, greedy
+from redshank.learn.rules.evolution import Generations, PopulationSize, evolve, fittest, greedy
 from redshank.learn.rules.learner import RuleCount, RuleLearner
 from redshank.learn.rules.table import Boxes, Table
 from redshank.learn.scorers.rules import Conjunction
 from redshank.learn.settings import Share
 
 _FIRST_BOUNDS = 4  # that a member of the first population tests, on average
+_COLUMNS_PER_DRAW = 50  # a wide table needs several first populations before each column has been tried
 _BOUND_PRICE, _RULE_PRICE = 0.5, 2.0  # in attack rows caught
 
 
@@ -48,24 +50,31 @@ class DeRules(RuleLearner):
     def best_box(self, coverage: Coverage, merit: Merit, random: np.random.Generator) -> Boxes:
         sizes = coverage.table.sizes
         vary = trials(self.variant, self.scale, self.crossover, random)
-        last = evolve(
-            first_genomes(coverage.table, self.population, random),
-            lambda genomes: merit(coverage(boxes_of(genomes, sizes))),
-            lambda population: np.clip(vary(population), -1, 1),
-            greedy,
-            self.generations,
-        )
+        drawn = partial(first_genomes, coverage.table, self.population, random)
+
+        def fitness(genomes: np.ndarray) -> np.ndarray:
+            return merit(coverage(boxes_of(genomes, sizes)))
+
+        first = evolve(drawn(), fitness, lambda _: drawn(), fittest, len(sizes) // _COLUMNS_PER_DRAW)
+        last = evolve(first.genomes, fitness, lambda parents: np.clip(vary(parents), -1, 1), greedy, self.generations)
         return boxes_of(last.best, sizes)
 
 
 def list_fitness(totals: np.ndarray, covered: np.ndarray, caution: float) -> Merit:
-    """What a rule adds to sensitivity x specificity, after those that have `covered` some of each class."""
+    """What a rule adds to sensitivity x specificity, after those that have `covered` some of each class.
+
+    A rule that covers mostly benign rows would raise no alarm, so it is worth less than none. Where attacks are rare,
+    the power of specificity grows until a false alarm costs about as much as a miss.
+    """
     attacks, caught, passed = totals[1:].sum(), covered[1:].sum(), totals[0] - covered[0]
-    before = caught / attacks * (passed / totals[0]) ** caution
+    power = max(caution, totals[0] // attacks)
+    before = caught / attacks * (passed / totals[0]) ** power
 
     def merit(counts: np.ndarray) -> np.ndarray:
-        after = (caught + hits(counts)) / attacks * ((passed - counts[:, 0]) / totals[0]) ** caution
-        return np.where(counts[:, 1:].any(axis=1), after - before, -1)  # else covering nothing is a trap
+        right, wrong = hits(counts), counts[:, 0]
+        gain = (caught + right) / attacks * ((passed - wrong) / totals[0]) ** power - before
+        gain = np.where(right > wrong, gain, np.minimum(gain, right / (right + wrong + 1) - 0.5))
+        return np.where(counts[:, 1:].any(axis=1), gain, -1)  # else covering nothing is a trap
 
     return merit
 

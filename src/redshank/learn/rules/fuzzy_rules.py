@@ -45,7 +45,7 @@ class FuzzyRules(Classifier):
         rules = self._covering(searched)
         counts = np.zeros((len(rules.codes) + 1, training.classes), np.int32)
         np.add.at(counts, (_deciding(rules, held), held.codes), 1)
-        note_if_useless(counts[:-1].sum(axis=0), held)
+        note_if_useless(counts[:-1], held)
         return replace(rules, held_out=counts)
 
     def _covering(self, training: Training) -> FuzzyRuleSet:

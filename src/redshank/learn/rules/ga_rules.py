@@ -21,6 +21,7 @@ from redshank.learn.settings import Positive
 from redshank.schema.dataset import ADDRESSES, ENDS
 
 _FIRST_GENES = 3  # that are no wildcards, on average
+_NEARLY_ALL = 0.95
 _GENE_PRICE, _RULE_PRICE = 0.5, 2.0  # in attack rows caught
 
 
@@ -64,7 +65,8 @@ class GaRules(RuleLearner):
                 if len(pools) == self.runs:
                     return None
                 pools.append(_boxes(self._evolved(coverage, merit, random).genomes))
-            return simplified(pools[-1].at(int(worth.argmax())), coverage, merit, _GENE_PRICE)
+            box = simplified(pools[-1].at(int(worth.argmax())), coverage, merit, _GENE_PRICE)
+            return _anchored(box, coverage.table)
 
         return cover(table, find, self.max_rules, rank=False)
 
@@ -145,6 +147,23 @@ def _crowding(genes: _Genes, parents: Population, children: Population) -> Popul
     chosen = np.arange(len(rivals))
     chosen[contested[wins]] = len(rivals) + order[first][wins]
     return parents.joined(children).only(chosen)
+
+
+def _anchored(box: Boxes, table: Table) -> Boxes:
+    """An address or port that a rule tests also gets the leading digits that nearly all of its attacks share.
+
+    One digit may tell them apart in training, but `??6???` says less than `6667`, and matches far more elsewhere.
+    """
+    low, high, attacks = box.low.copy(), box.high.copy(), table.levels[:, table.inside(box) & (table.codes > 0)]
+    unsettled = {table.fields[place].column for place in np.flatnonzero(table.tested(box))}
+    for place, field in enumerate(table.fields):
+        counts = np.bincount(attacks[place])
+        if field.kind == "digit" and field.column in unsettled and counts.max() >= _NEARLY_ALL * counts.sum():
+            low[place], high[place] = counts.argmax(), counts.argmax() + 1
+            attacks = attacks[:, attacks[place] == low[place]]
+        else:
+            unsettled.discard(field.column)
+    return Boxes(low, high)
 
 
 def _boxes(genomes: np.ndarray) -> Boxes:

@@ -63,16 +63,20 @@ def graded(found: Sequence[Conjunction], searched: Training, held: Training) -> 
     counts, held_counts = _decided(rules, searched), _decided(rules, held)
     smoothed = counts + (counts.sum(axis=0) + 1) / (counts.sum() + searched.classes)  # by one average row
     is_alarm = smoothed.argmax(axis=1) > 0
-    note_if_useless(held_counts[is_alarm].sum(axis=0), held)
+    note_if_useless(held_counts[is_alarm], held)
     return RuleList(tuple(rules), smoothed / smoothed.sum(axis=1, keepdims=True), held_counts.astype(np.int32))
 
 
 def note_if_useless(alarms: np.ndarray, held: Training) -> None:
-    """`alarms` counts, by class, the held-out rows that raise one."""
+    """`alarms` counts, by rule and class, the held-out rows that raise one."""
     rows, attacks, raised = len(held.codes), int(np.count_nonzero(held.codes)), int(alarms.sum())
-    excess = int(alarms[1:].sum()) * rows - raised * attacks
+    excess = int(alarms[:, 1:].sum()) * rows - raised * attacks
     variance = attacks * (rows - attacks) * raised * (rows - raised) / max(rows, 1)
-    if excess <= _LEAST_Z * variance**0.5:
+    if not len(alarms):
+        held.notes.append("found no useful rule, so every row counts as benign")
+    elif rows <= _LEAST_Z**2 or not attacks:  # even faultless rules would fail the test below
+        held.notes.append("too few rows are held out to tell whether the rules are useful")
+    elif excess <= _LEAST_Z * variance**0.5:
         held.notes.append(f"found no useful rule: on {rows:,} held-out rows, the alarms are no better than chance")
 
 

@@ -15,13 +15,16 @@ from redshank.learn.scorers.rules import Conjunction
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Ripper(RuleLearner):
-    """RIPPER (Cohen 1995), which Lee and Stolfo (1998) applied to connection records."""
+    """RIPPER (Cohen 1995), which Lee and Stolfo (1998) applied to connection records.
+
+    Benign is the default class even where attacks outnumber it, or all unfamiliar traffic would be called an attack.
+    """
 
     passes: Annotated[int, Field(ge=0, le=16)] = 2  # of optimisation; with none, this is IREP*
 
     def find_rules(self, table: Table, random: np.random.Generator) -> list[Conjunction]:
         is_ordered = np.array([field.kind == "number" for field in table.fields])
-        induced = induce(table.levels.T, table.codes, random, is_ordered=is_ordered, passes=self.passes)
+        induced = induce(table.levels.T, table.codes, random, is_ordered=is_ordered, passes=self.passes, default=0)
         return [table.conjunction(_box(rule, table)) for rule in induced.rules]
 
 

@@ -1,4 +1,4 @@
-"""An ordered list of rules on encoded inputs. `rules.readable` gives the same list in the table's own units."""
+"""An ordered list of rules on encoded inputs. `pipeline.rulebooks` gives the same list in the table's own units."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

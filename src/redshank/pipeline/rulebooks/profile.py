@@ -3,10 +3,8 @@
 from dataclasses import replace
 
 from redshank.learn.model import Model
-from redshank.learn.rules.readable import conditions_of
 from redshank.learn.scorers.profile import PRECURSOR, SUCCESSOR, Pattern, Profile
-from redshank.learn.scorers.rules import Conjunction
-from redshank.pipeline.rulebooks.lists import as_condition
+from redshank.pipeline.rulebooks.lists import conditions_of
 from redshank.respond.rules.text import condition_text
 from redshank.schema.rulebook import Condition, HeldOut, Rule, Rulebook, Special
 from redshank.schema.wording import counted
@@ -30,11 +28,11 @@ def read_profile(model: Model, blank: Rulebook) -> Rulebook | None:
 
 
 def _rule(pattern: Pattern, model: Model, book: Rulebook) -> Rule:
-    given, past = _conditions(pattern.given, model), _past(pattern, model, book)
+    given, past = conditions_of(pattern.given, model.encoder), _past(pattern, model, book)
     if pattern.label:
         held = f"{pattern.kept:,} of the {counted(pattern.applied, 'held-out row')} with it are of this class"
         return Rule(past + given, pattern.label, remark=f"a suggested feature, not scored; {held}")
-    expected = _conditions((pattern.expected,) if pattern.expected else (), model)
+    expected = conditions_of((pattern.expected,) if pattern.expected else (), model.encoder)
     conditions, then = (given, past) if pattern.kind == PRECURSOR else (past + given, expected)
     return Rule(conditions, book.benign, HeldOut(pattern.applied, pattern.kept), weight=pattern.weight, then=then)
 
@@ -42,10 +40,7 @@ def _rule(pattern: Pattern, model: Model, book: Rulebook) -> Rule:
 def _past(pattern: Pattern, model: Model, book: Rulebook) -> tuple[Condition, ...]:
     if not pattern.earlier:
         return ()
-    events = ", later ".join(f"({condition_text(each, book)})" for each in _conditions(pattern.earlier, model))
+    earlier = conditions_of(pattern.earlier, model.encoder)
+    events = ", later ".join(f"({condition_text(each, book)})" for each in earlier)
     when = "just before this flow" if pattern.kind == SUCCESSOR else "before this flow"
     return (Special("host", f"had {events} {when}", _NOT_SIGMA),)
-
-
-def _conditions(terms: Conjunction, model: Model) -> tuple[Condition, ...]:
-    return tuple(map(as_condition, conditions_of(terms, model.encoder)))

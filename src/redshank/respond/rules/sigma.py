@@ -5,11 +5,13 @@ earlier one: the earlier rules of other classes become its exceptions.
 import json
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple, TextIO
 
 import yaml
 
-from redshank.respond.rules.sigma_fields import DERIVED, Search, fields_of, search_for, why_no_search
+from redshank.features.flows import DERIVED
+from redshank.respond.rules.sigma_fields import Search, fields_of, search_for, why_no_search
 from redshank.respond.rules.text import condition_text, figures, quoted
 from redshank.schema.rulebook import Among, Condition, Range, Rule, Rulebook
 from redshank.schema.wording import counted, listed, printable
@@ -52,10 +54,16 @@ def write_sigma(exported: Export, stream: TextIO) -> None:
 def summary_lines(exported: Export, book: Rulebook) -> Iterator[str]:
     yield f"Exported {len(exported.documents):,} of {counted(len(book.rules), 'rule')} as Sigma"
     for reason, numbers in exported.left_out.items():
-        which = f"{'rule' if len(numbers) == 1 else 'rules'} {listed(numbers, most=len(numbers))}"
+        which = f"{'rule' if len(numbers) == 1 else 'rules'} {listed(_runs(numbers), most=len(numbers))}"
         yield printable(f"Not exported, {which}: {reason}")
     if derived := sorted({name for each in exported.documents for name in each["redshank"].get("derived_fields", ())}):
         yield f"Fields that Redshank derives, and another tool would have to: {', '.join(derived)}"
+
+
+def _runs(numbers: Sequence[int]) -> list[str]:
+    """Three or more in a row are one range."""
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda each: each[1] - each[0]))
+    return [text for run in runs for text in ([f"{run[0]}-{run[-1]}"] if len(run) > 2 else map(str, run))]
 
 
 def _exceptions(book: Rulebook, number: int) -> dict[int, Rule]:
@@ -82,7 +90,7 @@ def _excludes(first: Condition, second: Condition) -> bool:
 
 
 def _why_not(book: Rulebook, rule: Rule, exceptions: Mapping[int, Rule], fields: Mapping[str, str]) -> str:
-    if rule.verdict == book.benign:
+    if rule.verdict == book.benign and not rule.then:  # breaking a rule of a profile does lead to alarms
         return "the class is benign, so there is no alarm to raise"
     if reason := book.why_not_sigma or _obstacle(rule.conditions, fields):
         return reason

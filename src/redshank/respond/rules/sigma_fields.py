@@ -35,9 +35,6 @@ _OPPOSITES = {"gt": "lte", "gte": "lt", "lt": "gte", "lte": "gt"}
 _MOST_LISTED = 1000
 _OF_ONE_CASE = ("state", "port_class")  # their values are Redshank's own words, and none differ only by case
 
-DERIVED = frozenset(FLOW_FEATURES).difference(_PUBLIC, DISPLACED.values())
-"""Fields that no log has. `features.flows` works them out from a flow."""
-
 
 class Search(NamedTuple):
     """Any one of the maps must match, with all of its entries."""

@@ -35,7 +35,7 @@ def text_lines(book: Rulebook) -> Iterator[str]:
         for line in _conditions(rule, book):
             yield printable(" " * (margin + 2) + line)
     used = {condition.column for rule in book.rules for condition in leaves(rule.conditions)}
-    if usual := [f"{quoted(name)} = {_number(value)}" for name, value in book.usual.items() if name in used]:
+    if usual := [f"{quoted(name)} = {_rounded(value)}" for name, value in book.usual.items() if name in used]:
         yield ""
         yield f"A missing number counts as: {', '.join(usual)}"
     yield from map(printable, _fuzzy_sets(book))
@@ -124,6 +124,10 @@ def quoted(text: str) -> str:
 
 def _number(value: float) -> str:
     return repr(value + 0.0).removesuffix(".0")
+
+
+def _rounded(value: float) -> str:
+    return _number(value if value % 1 == 0 else float(f"{value:.7g}"))
 
 
 def _percent(part: int, whole: int) -> str:

@@ -27,16 +27,20 @@ def induce(
     is_ordered: np.ndarray | bool = False,
     weights: np.ndarray | int = 1,
     passes: int = 2,
+    default: int | None = None,
 ) -> Induced:
-    """`values` has a line of whole numbers below 65,536 for each row. `weights` says how often each row occurs."""
+    """`values` has a line of whole numbers below 65,536 for each row. `weights` says how often each row occurs.
+
+    The `default` class gets no rules. Unless it is given, it is the commonest.
+    """
     values, classes, weights = _merged(values, classes, weights)
     sizes = values.max(axis=1).astype(np.int64) + 1
     table = Table(values, sizes, np.broadcast_to(is_ordered, len(sizes)))
     totals = np.bincount(classes, weights)
-    # Of equally common classes the lowest comes last, and so becomes the default.
-    *rarer, default = sorted(np.flatnonzero(totals).tolist(), key=lambda code: (totals[code], -code))
+    default = int(totals.argmax()) if default is None else default
+    others = sorted(set(np.flatnonzero(totals).tolist()) - {default}, key=lambda code: (totals[code], -code))
     induced, rows = Induced([], [], default), np.arange(len(classes))
-    for code in rarer:
+    for code in others:
         theory = Theory(Examples(table, rows, classes[rows] == code, weights[rows]))
         _cover(theory, random)
         for _ in range(passes):
