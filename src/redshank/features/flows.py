@@ -58,6 +58,9 @@ _NUMBERS = {
 FLOW_FEATURES = (*_CATEGORIES, *_NUMBERS)
 """None shares its name with a KDD feature, so a model's columns tell which set it needs."""
 
+DERIVED = frozenset(FLOW_FEATURES).difference(FLOWS, DISPLACED.values())
+"""Those that no log has."""
+
 
 def flow_features(flows: pl.DataFrame) -> pl.DataFrame:
     """One row for each row of a flow table, internal or public. What the source cannot supply is null."""
