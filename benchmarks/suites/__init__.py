@@ -1,12 +1,15 @@
-from . import captures, logs, models, netflow, pisa, rules, startup
+from . import calls, captures, logs, models, netflow, pisa, rules, signatures, startup, traces
 
 SUITES = {
     "startup": startup.comparisons,
     "backbone": captures.backbone,
     "whole": captures.whole_packets,
     "logs": logs.comparisons,
+    "calls": calls.comparisons,
     "netflow": netflow.comparisons,
     "models": models.comparisons,
     "pisa": pisa.comparisons,
     "rules": rules.comparisons,
+    "signatures": signatures.comparisons,
+    "traces": traces.comparisons,
 }

@@ -20,6 +20,7 @@ STREAM_METHODS = {
 }
 """The family and summary of each method that learns as it goes, and is not trained."""
 _ALSO_ON_STREAMS = ("negative-selection", "dendritic-cells")
+_FOR_TRACES_TOO = "; also for system calls"
 _BASELINE = "baseline", "profile", "What is usual for each host of a site, from its traffic"
 
 
@@ -29,11 +30,13 @@ _BASELINE = "baseline", "profile", "What is usual for each host of a site, from 
 )
 def detectors(form: str) -> None:
     """List the detectors that learn, under the commands that take them."""
-    from redshank.learn.registry import DETECTORS
+    from redshank.learn.registry import DETECTORS, TRACE_DETECTORS
 
+    for_both = DETECTORS.keys() & TRACE_DETECTORS.keys()
     groups = {
         ("train --detector", "evaluate --detector"): [
-            (each.name, each.family, each.summary) for each in DETECTORS.values()
+            (each.name, each.family, each.summary + _FOR_TRACES_TOO * (each.name in for_both))
+            for each in (DETECTORS | TRACE_DETECTORS | DETECTORS).values()
         ],
         ("train --detector", "analyze --only"): [_BASELINE],
         ("analyze --only",): [(name, *rest) for name, rest in STREAM_METHODS.items()],

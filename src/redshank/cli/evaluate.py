@@ -1,5 +1,6 @@
 """`redshank evaluate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,24 +45,36 @@ def evaluate(
     report: Path | None,
     **rest: Any,
 ) -> None:
-    """Compare detectors on labelled rows, beside two simple baselines."""
+    """Compare detectors on labelled rows or traces, beside simple baselines."""
     protocol = _protocol(protocol, folds, bool(test))
 
-    from redshank.cli.learning import read_for_learning, take_traffic_options
-    from redshank.pipeline import evaluation, experiments
+    from redshank.cli.learning import check_either, read_for_learning, take_traffic_options
+    from redshank.pipeline import evaluation, experiments, trace_evaluation
+    from redshank.pipeline.trace_training import TraceSet
     from redshank.respond.evaluation import write_outcome
     from redshank.respond.evaluation.report import write_report
+    from redshank.schema.dataset import Dataset
 
     reading = {name: rest.pop(name) for name in ("label", "normal", "config")}
     reading["wanted"] = take_traffic_options(rest)
-    plan = evaluation.Plan(detectors or ["auto"], **rest)
+    reading["detectors"] = names = detectors or ("auto",)
+    plan, trace_plan = partial(evaluation.Plan, names, **rest), partial(trace_evaluation.TracePlan, names, **rest)
+    check_either(plan, trace_plan, names)
     training = read_for_learning(train, [output, report], **reading)
-    if test:
-        testing = read_for_learning(test, [output, report], **reading, like=training)
-        experiment = experiments.across(training, testing, classes)
-    else:
-        experiment = experiments.within(experiments.Labelled.of(training, classes), protocol, folds, plan.seed)
-    outcome = evaluation.evaluate(experiment, plan)
+    like = None if isinstance(training, TraceSet) else training
+    match training, read_for_learning(test, [output, report], **reading, like=like) if test else None:
+        case Dataset() as rows, Dataset() as tested:
+            outcome = evaluation.evaluate(experiments.across(rows, tested, classes), plan())
+        case Dataset() as rows, None:
+            table = experiments.Labelled.of(rows, classes)
+            outcome = evaluation.evaluate(experiments.within(table, protocol, folds, rest["seed"]), plan())
+        case TraceSet() as traces, TraceSet() as others:
+            outcome = trace_evaluation.evaluate(*trace_evaluation.across(traces, others, classes), trace_plan())
+        case TraceSet() as traces, None:
+            experiment = trace_evaluation.within(traces, classes, protocol, folds, rest["seed"])
+            outcome = trace_evaluation.evaluate(traces, experiment, trace_plan())
+        case _:
+            raise UsageError("either both --train and --test are system-call traces, or neither is")
     write_outcome(outcome, format_name, output)
     if report:
         write_report(outcome, report)

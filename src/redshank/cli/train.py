@@ -35,7 +35,7 @@ def train(
     home_net: tuple[str, ...],
     **learning: Any,
 ) -> None:
-    """Train a detector on tables, captures or flow logs, with or without labels.
+    """Train a detector on tables, captures, flow logs or system-call traces, with or without labels.
 
     On traffic without labels, `auto` also saves each host's baseline, for `analyze --model` to start from.
     """
@@ -44,24 +44,29 @@ def train(
         return
     _require_trainable(learning["detector"])
 
-    from redshank.cli.learning import read_for_learning, take_traffic_options
+    from redshank.cli.learning import check_either, read_for_learning, take_traffic_options
     from redshank.learn.model_file import save_model
+    from redshank.pipeline.trace_training import TraceSet, configure_for_traces, train_on_traces
     from redshank.pipeline.traffic_training import TrafficSample
     from redshank.pipeline.training import configure, train_model
     from redshank.respond.training import baseline_line, model_lines
 
     wanted = take_traffic_options(learning)
-    configure(**learning)
+    names = [learning["detector"]]
+    check_either(lambda: configure(**learning), lambda: configure_for_traces(**learning), names)
     sample = TrafficSample(learning["seed"], wants_baseline=learning["detector"] == "auto")
     dataset = read_for_learning(
-        inputs, [output], label, normal, config, classes, None, home_net, sample.read, wanted=wanted
+        inputs, [output], label, normal, config, classes, None, home_net, sample.read, wanted=wanted, detectors=names
     )
     began = time.perf_counter()
-    model = sample.with_baseline(train_model(dataset, **learning))
-    save_model(model, output)
+    if isinstance(dataset, TraceSet):
+        save_model(of_traces := train_on_traces(dataset, **learning), output)
+        lines = model_lines(of_traces.about, "trace")
+    else:
+        save_model(model := sample.with_baseline(train_model(dataset, **learning)), output)
+        lines = [*model_lines(model.about), *([baseline_line(model.baseline.facts)] if model.baseline else [])]
     done = f"Trained {learning['detector']} in {duration(time.perf_counter() - began)} and wrote {output}"
-    learnt = [baseline_line(model.baseline.facts)] if model.baseline else []
-    print(*model_lines(model.about), *learnt, printable(done), sep="\n", file=sys.stderr)
+    print(*lines, printable(done), sep="\n", file=sys.stderr)
 
 
 def _train_baseline(inputs: tuple[str, ...], output: Path, config: Path | None, home_net: tuple[str, ...]) -> None:
@@ -83,9 +88,9 @@ def _train_baseline(inputs: tuple[str, ...], output: Path, config: Path | None, 
 
 def _require_trainable(name: str) -> None:
     from redshank.cli.detectors import STREAM_METHODS
-    from redshank.learn.registry import DETECTORS
+    from redshank.learn.registry import DETECTORS, TRACE_DETECTORS
 
     if name in STREAM_METHODS:
         raise UsageError(f"{name} learns as it goes and is not trained; run it with `redshank analyze --only {name}`")
-    if name not in DETECTORS:
-        raise UsageError(f"there is no detector {name!r}{suggestion(name, [*DETECTORS, 'baseline'])}")
+    if name not in DETECTORS | TRACE_DETECTORS:
+        raise UsageError(f"there is no detector {name!r}{suggestion(name, [*DETECTORS, *TRACE_DETECTORS, 'baseline'])}")

@@ -67,10 +67,13 @@ def tune(
     from redshank.pipeline import experiments, tuning
     from redshank.pipeline.training import train_model
     from redshank.respond.evaluation import write_outcome
+    from redshank.schema.dataset import Dataset
 
     wanted = take_traffic_options(rest)
     search = tuning.Search(asked=_space(searched), **{name: rest.pop(name) for name in _SEARCH})
     dataset = read_for_learning(inputs, [output, model], wanted=wanted, **rest)
+    if not isinstance(dataset, Dataset):
+        raise UsageError("tune takes tables or traffic; compare settings on system-call traces with evaluate --set")
     experiment = experiments.within(experiments.Labelled.of(dataset), protocol, folds, search.seed)
     with _stoppable() as stop:
         found = tuning.tune(experiment, search, stop)

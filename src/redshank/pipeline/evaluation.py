@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -47,18 +47,24 @@ class Plan:
         taken = {key for detector in self.detectors for key in self.settings_of(detector)}
         untaken = {key: value for key, value in self.settings.items() if key not in taken}
         for detector in self.detectors:  # a mistake is better found before any data is read
-            configure(detector, self.false_alarm_rate, self.settings_of(detector) | untaken, self.seed)
+            self._check(detector, self.settings_of(detector) | untaken)
 
     def settings_of(self, detector: str) -> dict[str, object]:
         """A setting goes to every detector that has it."""
-        known = make_detector(detector).get_params()
+        known = self._known_settings(detector)
         return {key: value for key, value in self.settings.items() if key in known}
+
+    def _known_settings(self, detector: str) -> dict[str, Any]:
+        return dict(make_detector(detector).get_params())
+
+    def _check(self, detector: str, settings: dict[str, object]) -> None:
+        configure(detector, self.false_alarm_rate, settings, self.seed)
 
 
 def evaluate(experiment: Experiment, plan: Plan) -> Evaluation:
     table, splits, random = experiment.table, experiment.splits, np.random.default_rng(plan.seed)
     require_rows(experiment)
-    yardstick = _yardstick(table, plan)
+    yardstick = yardstick_for(table, plan)
     results = [assess(detector, plan, experiment) for detector in dict.fromkeys(plan.detectors)]
     baselines: dict[str, _Baseline] = {
         "majority": lambda _, codes: Majority(codes),
@@ -89,7 +95,7 @@ def require_rows(experiment: Experiment) -> None:
 
 def assess(detector: str, plan: Plan, experiment: Experiment) -> Result:
     trials = [_try_detector(detector, plan, experiment.table, split) for split in experiment.splits]
-    return summarise(detector, trials, _yardstick(experiment.table, plan))
+    return summarise(detector, trials, yardstick_for(experiment.table, plan))
 
 
 def data_warnings(experiment: Experiment, sizes: Sequence[SplitSize], random: np.random.Generator) -> list[str]:
@@ -99,7 +105,7 @@ def data_warnings(experiment: Experiment, sizes: Sequence[SplitSize], random: np
     return [*experiment.warnings, *shared_row_warnings(sizes), *giveaways, *_label_copies(table.dataset)]
 
 
-def _yardstick(table: Labelled, plan: Plan) -> Yardstick:
+def yardstick_for(table: Labelled, plan: Plan) -> Yardstick:
     return Yardstick(table.classes, costs_for(attack_family(pl.Series(table.classes)).to_list()), plan.attack_share)
 
 

@@ -14,6 +14,7 @@ from redshank.learn.model import Model
 from redshank.pipeline.datasets import flows_of
 from redshank.pipeline.run import Run
 from redshank.pipeline.sorting import has_a_flow_to_a_line, is_traffic
+from redshank.pipeline.trace_training import holds_traces
 from redshank.respond.flow_files import publish, table_writer
 from redshank.schema.dataset import ENDS, HOST, TIME
 from redshank.schema.errors import FileError
@@ -34,6 +35,8 @@ _WHO = (*ENDS, TIME)  # for the models that read sequences, or addresses and por
 
 def write_scores(model: Model, run: Run, path: Path) -> Counter[str | None]:
     """Returns how often each class was predicted. None stands for the rows that could not be read."""
+    if holds_traces(run.inputs):
+        raise FileError(run.inputs[0].account.name, "it holds system calls, and the model is for tables or traffic")
     predicted = Counter[str | None]()
     try:
         is_binned = set(model.encoder.columns) <= set(PISA_FEATURES) and any(map(is_capture, run.inputs))

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import polars as pl
+
 from redshank.schema.dataset import Dataset
 from redshank.schema.wording import counted, duration, listed, printable
 
@@ -14,11 +16,21 @@ def dataset_lines(dataset: Dataset) -> list[str]:
     return [printable(line) for line in _dataset_lines(dataset)]
 
 
-def model_lines(about: Mapping[str, Any]) -> list[str]:
+def trace_lines(traces: pl.DataFrame) -> list[str]:
+    """From a row for each trace."""
+    lines = [f"Traces: {len(traces):,}, of {counted(int(traces['calls'].sum()), 'call')}"]
+    if programs := dict(traces["program"].drop_nulls().value_counts().iter_rows()):
+        lines.append(f"Programs: {_by_count(programs)}")
+    if labels := dict(traces["label"].drop_nulls().value_counts().iter_rows()):
+        lines.append(f"Classes, from the folders' names: {_by_count(labels)}; no attack is trained on")
+    return [printable(line) for line in lines]
+
+
+def model_lines(about: Mapping[str, Any], unit: str = "row") -> list[str]:
     lines = [f"Note: {note}" for note in about["notes"]]
     if calibration := about.get("calibration"):
         reached, asked = (f"{100 * calibration[key]:.3g}%" for key in ("reached", "asked"))
-        rows = counted(calibration["benign_rows"], "held-out benign row")
+        rows = counted(calibration["benign_rows"], f"held-out benign {unit}")
         lines.append(f"False-alarm rate: {reached} on {rows}, for a budget of {asked}")
     else:
         lines.append("False-alarm rate: not set, so the classifier decides by its own rule; see --false-alarm-rate")
@@ -32,10 +44,10 @@ def baseline_line(facts: Mapping[str, Any]) -> str:
     return f"{line}; {counted(facts['anomalies'], 'anomaly')} kept out, which `analyze --only baseline` lists"
 
 
-def score_line(predicted: Counter[str | None], benign: str) -> str:
+def score_line(predicted: Counter[str | None], benign: str, unit: str = "row") -> str:
     alarms = {name: count for name, count in predicted.items() if name not in (None, benign)}
     total, scored = sum(alarms.values()), predicted.total() - predicted[None]
-    line = f"Scored {counted(scored, 'row')}: {counted(total, 'alarm')}"
+    line = f"Scored {counted(scored, unit)}: {counted(total, 'alarm')}"
     if alarms:
         line += f" ({total / scored:.1%}): {_by_count(alarms)}"
     if predicted[None]:

@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from redshank.schema.evaluation import Reproduction, SplicingStudy
 
-STUDIES = ("laskov", "mukkamala", "sailaja", "gomez", "nsl-kdd", "kdd-cup", "unknown-attacks", "pisa", "danger")
+STUDIES = (
+    "laskov",
+    "mukkamala",
+    "sailaja",
+    "gomez",
+    "nsl-kdd",
+    "kdd-cup",
+    "unknown-attacks",
+    "pisa",
+    "danger",
+    "adfa-ld",
+    "forrest",
+)
 
 
 class Reproducible(Protocol):

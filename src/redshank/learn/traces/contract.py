@@ -23,7 +23,7 @@ Window: TypeAlias = Annotated[int, Field(ge=2, le=WIDEST)]
 Frame: TypeAlias = Annotated[int, Field(ge=0, lt=1 << 31)]
 
 _FEWEST_TRACES, _PIECES, _SHORTEST_PIECE, _FEWEST_CALLS = 5, 100, 50, 20
-_FOLDS, _FOLDS_IF_SLOW = 10, 3
+_FOLDS = 3
 
 
 class TraceTraining(NamedTuple):
@@ -85,7 +85,7 @@ class TraceLearner(BaseEstimator, ABC):  # type: ignore[misc]
     def _fitted(self, training: TraceTraining) -> tuple[Judge, np.ndarray, np.ndarray]:
         """A judge, and the score and program of traces that were held out."""
         traces, scores, owners = _in_enough_parts(training), [], []
-        for is_held in _held_out(traces, training.random, self.is_slow):
+        for is_held in _held_out(traces, self.is_slow):
             kept, held = traces.only(~is_held), traces.only(is_held)
             judge = self.fit_judge(training._replace(traces=kept.with_pooled()))
             scores.append(judge.scores(replace(held, programs=held.programs * np.isin(held.programs, kept.programs))))
@@ -105,14 +105,14 @@ def _in_enough_parts(training: TraceTraining) -> Sequences:
     return pieces
 
 
-def _held_out(traces: Sequences, random: np.random.Generator, just_once: bool) -> list[np.ndarray]:
-    """Each program is dealt evenly. A judge that is fitted just once keeps a trace of each, if any is then left."""
-    order = np.lexsort((random.random(len(traces)), traces.programs))
-    turns = np.argsort(order)
-    if not just_once:
-        return [turns % _FOLDS == fold for fold in range(min(_FOLDS, len(traces)))]
-    is_held = (turns - np.searchsorted(traces.programs[order], traces.programs)) % _FOLDS_IF_SLOW == 1
-    return [is_held if is_held.any() else turns % _FOLDS_IF_SLOW == 1]
+def _held_out(traces: Sequences, just_once: bool) -> list[np.ndarray]:
+    """The thirds of each program's traces, in order: neighbours are alike, and shuffling would flatter the judge."""
+    programs = pl.Series("program", traces.programs).to_frame()
+    third = pl.int_range(pl.len()) * _FOLDS // pl.len()
+    thirds = programs.select(third.over("program")).to_series().to_numpy()
+    if not (thirds == 1).any():  # every program ran once
+        thirds = programs.select(third).to_series().to_numpy()
+    return [thirds == fold for fold in ([1] if just_once else np.unique(thirds))]
 
 
 def _thresholds(scores: np.ndarray, owners: np.ndarray, programs: int, rate: float) -> np.ndarray:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from redshank.learn.model import NOVEL
 from redshank.learn.scorers.scorer import require, require_array
+from redshank.learn.state import State
 from redshank.learn.traces.judges.judge import Judge
 from redshank.learn.traces.sequences import Grouped, Sequences
 from redshank.schema.errors import DataError
@@ -26,6 +27,7 @@ class TraceModel:
     judge: Judge
     thresholds: NDArray[np.float64]  # for any program, and then for each of `programs`
     about: Mapping[str, Any]
+    users: State | None = None  # the programs and hours of login users, for `analyze`
 
     def score(self, calls: pl.DataFrame) -> pl.DataFrame:
         """A row for each trace, in the order of their first calls.

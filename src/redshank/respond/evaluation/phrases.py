@@ -9,6 +9,9 @@ from redshank.schema.wording import counted
 METRICS = {
     "detection_rate": "Detection rate",
     "false_alarm_rate": "False-alarm rate",
+    "false_alarms_at_90": "False alarms at 90% detection",
+    "intrusions_above_normal": "Intrusions above every normal trace",
+    "traces_above_normal": "Their traces above every normal one",
     "mean_detection_rate": "Detection, mean of classes",
     "accuracy": "Accuracy",
     "error_rate": "Error rate",

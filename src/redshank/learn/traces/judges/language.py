@@ -12,7 +12,7 @@ from redshank.learn.traces.sequences import Sequences
 
 MOST_REPERTOIRES = 20_000
 _ANY_CALL = 1 / 512  # the chance of a call before anything is known: Linux has about that many
-_BURST, _BURST_WEIGHT, _REPERTOIRE_WEIGHT = 20, 0.25, 10.0
+_BURST, _BURST_WEIGHT, _REPERTOIRE_WEIGHT = 20, 0.1, 10.0
 _BLOCK = 512
 
 

@@ -15,7 +15,7 @@ ANY, MOST_RULES = -1, 1 << 16
 
 @dataclass(frozen=True)
 class CallRules(Judge):
-    """The first rule of its program that a call meets predicts it. If wrongly, the surprise is the rule's confidence."""
+    """The first rule that a call meets predicts it. If wrongly, the surprise is that rule's confidence."""
 
     programs: NDArray[np.int32]
     windows: NDArray[np.int32]  # by rule: the calls that it asks for, or ANY, and last the call that it predicts
