@@ -9,9 +9,6 @@ from redshank.schema.wording import counted
 METRICS = {
     "detection_rate": "Detection rate",
     "false_alarm_rate": "False-alarm rate",
-    "false_alarms_at_90": "False alarms at 90% detection",
-    "intrusions_above_normal": "Intrusions above every normal trace",
-    "traces_above_normal": "Their traces above every normal one",
     "mean_detection_rate": "Detection, mean of classes",
     "accuracy": "Accuracy",
     "error_rate": "Error rate",
@@ -24,6 +21,11 @@ METRICS = {
     "class_accuracy": "Class accuracy",
     "macro_recall": "Macro recall",
     "cost": "Mean cost",
+}
+STUDY_METRICS = METRICS | {
+    "false_alarms_at_90": "False alarms at 90% detection",
+    "intrusions_above_normal": "Intrusions above every normal trace",
+    "traces_above_normal": "Their traces above every normal one",
 }
 _PLAIN_NUMBERS = {"f1", "roc_auc", "pr_auc", "cost"}
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from redshank.respond.evaluation.phrases import METRICS, Cell, figure, number
+from redshank.respond.evaluation.phrases import METRICS, STUDY_METRICS, Cell, figure, number
 from redshank.schema.evaluation import Evaluation, Reproduction, Result
 from redshank.schema.wording import duration
 
@@ -64,6 +64,6 @@ def figures(reproduction: Reproduction) -> list[Table]:
     tables: dict[str, Table] = {}
     for each in reproduction.figures:
         table = tables.setdefault(each.setting, Table(each.setting, ["", "ours", "published"], []))
-        name = Cell(f"{each.detector}: {METRICS[each.metric].lower()}")
+        name = Cell(f"{each.detector}: {STUDY_METRICS[each.metric].lower()}")
         table.rows.append([name, figure(each.ours, each.metric), Cell(number(each.published, each.metric))])
     return list(tables.values())
