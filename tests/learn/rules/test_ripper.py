@@ -128,3 +128,9 @@ def test_unfamiliar_rows_are_benign_even_where_attacks_were_the_majority():
     frame = pl.DataFrame({"service": ["http"] * 300 + ["dns"] * 40})
     model = make_detector("ripper").fit(frame, np.array(["flood"] * 300 + ["normal"] * 40)).model_
     assert model.score(pl.DataFrame({"service": ["http", "ssh"]}))["predicted"].to_list() == ["flood", "normal"]
+
+
+def test_attacks_that_look_alike_still_raise_an_alarm():
+    frame = pl.DataFrame({"service": ["http"] * 600 + ["irc"] * 300})
+    labels = np.array(["normal"] * 600 + ["worm", "backdoor", "shellcode"] * 100)
+    assert make_detector("ripper").fit(frame, labels).model_.score(frame)["alarm"].to_list() == list(labels != "normal")

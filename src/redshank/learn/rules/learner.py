@@ -62,7 +62,7 @@ def graded(found: Sequence[Conjunction], searched: Training, held: Training) -> 
     rules.append(())
     counts, held_counts = _decided(rules, searched), _decided(rules, held)
     smoothed = counts + (counts.sum(axis=0) + 1) / (counts.sum() + searched.classes)  # by one average row
-    is_alarm = smoothed.argmax(axis=1) > 0
+    is_alarm = smoothed[:, 0] < smoothed[:, 1:].sum(axis=1)
     note_if_useless(held_counts[is_alarm], held)
     return RuleList(tuple(rules), smoothed / smoothed.sum(axis=1, keepdims=True), held_counts.astype(np.int32))
 

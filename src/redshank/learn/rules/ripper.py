@@ -23,9 +23,17 @@ class Ripper(RuleLearner):
     passes: Annotated[int, Field(ge=0, le=16)] = 2  # of optimisation; with none, this is IREP*
 
     def find_rules(self, table: Table, random: np.random.Generator) -> list[Conjunction]:
+        rules = self._induced(table, table.codes, random)
+        if table.classes > 2:  # attacks that cannot be told from each other get no rule under any one name
+            for box in rules:
+                table = table.only(~table.inside(box))
+            rules += self._induced(table, np.sign(table.codes), random) if table.codes.any() else []
+        return [table.conjunction(box) for box in rules]
+
+    def _induced(self, table: Table, codes: np.ndarray, random: np.random.Generator) -> list[Boxes]:
         is_ordered = np.array([field.kind == "number" for field in table.fields])
-        induced = induce(table.levels.T, table.codes, random, is_ordered=is_ordered, passes=self.passes, default=0)
-        return [table.conjunction(_box(rule, table)) for rule in induced.rules]
+        induced = induce(table.levels.T, codes, random, is_ordered=is_ordered, passes=self.passes, default=0)
+        return [_box(rule, table) for rule in induced.rules]
 
 
 def _box(rule: tuple[Condition, ...], table: Table) -> Boxes:
