@@ -75,7 +75,8 @@ class NegativeSelection(Detector):
             subject=subject,
             summary=(
                 f"{counted(alarms, 'connection')} {subject}, with {peers}{ports}, set off detectors in {span}. Each "
-                f"detector had matched nothing in its first {duration(3600 * self._limits.tolerisation_hours)}{memory}"
+                f"detector had matched nothing in its first {duration(3600 * self._limits.tolerisation_hours)}, and "
+                f"was first set off by {counted(self._limits.activation_matches, 'connection')} close together{memory}"
             ),
             techniques=(),
             observations=(

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from redshank.learn.contract import Classifier, Training
 from redshank.learn.history import MOST_EARLIER
@@ -47,8 +48,8 @@ def _signal_weights(training: Training) -> tuple[Matrix, Matrix]:
     weights, biases = np.zeros((training.rows.shape[1], training.classes)), np.full(training.classes, _ABSENT)
     present = np.unique(training.codes)
     biases[present] = 0
-    if len(present) > 1:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    if len(present) > 1:  # on one thread, as the order of the sums moves the weights
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), threadpool_limits(1):
             fitted = LogisticRegression(max_iter=200).fit(training.rows.astype(np.float64), training.codes)
         weighed = present[-len(fitted.coef_) :]  # of two classes, only the second has weights
         weights[:, weighed], biases[weighed] = fitted.coef_.T, fitted.intercept_
