@@ -24,6 +24,7 @@ _FAILED_ON_SEVERITY = 3
 @options.only
 @options.model
 @options.rules
+@click.option("--host", metavar="NAME", help="The name or address of the host whose system-call logs name none.")
 @options.home_net
 @options.reading
 def analyze(
@@ -40,7 +41,7 @@ def analyze(
 ) -> None:
     """Print a ranked list of explained incidents.
 
-    An INPUT is a capture, a flow log, a folder of them, or - for standard input.
+    An INPUT is a capture, a flow log, a log of system calls, a folder of them, or - for standard input.
     """
     from redshank.cli.progress import showing_progress
     from redshank.cli.session import session

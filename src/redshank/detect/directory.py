@@ -4,7 +4,7 @@ Traffic only adds to a few bounded frames here. The work is done at the end, for
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 import polars as pl
 
 from redshank.detect.outcomes import WEB_PORTS
-from redshank.schema.addresses import ADDRESS, NO_SINGLE_HOST, address_number, mac_text, within
+from redshank.schema.addresses import ADDRESS, NO_SINGLE_HOST, address_number, address_text, mac_text, within
 from redshank.schema.findings import Evidence, Incident
 from redshank.schema.tables import TIME, Table
 
@@ -117,12 +117,16 @@ class Directory:
             starts = (each.start for each in incident.evidence if party in each.sources or party in each.targets)
             return name_at(party, next(starts, incident.start))
 
-        return [
-            replace(
-                each, names={party: known for party in (*each.sources, *each.targets) if (known := name(party, each))}
-            )
-            for each in incidents
-        ]
+        def names(incident: Incident) -> dict[str, str]:
+            logged = {each.sources[0]: each.process.host for each in incident.evidence if each.process}
+            heard = {party: name(party, incident) for party in (*incident.sources, *incident.targets)}
+            return {
+                party: known
+                for party in heard
+                if (known := logged[party] if logged.get(party) not in (None, party) else heard[party])
+            }
+
+        return [replace(each, names=names(each)) for each in incidents]
 
     def names_at(self, parties: Sequence[str], time: datetime) -> dict[str, str]:
         name_at = self._namer(_addresses(parties))
@@ -138,6 +142,21 @@ class Directory:
         own = holders.filter(pl.col("mac").is_in(holders.filter(is_called)["mac"].implode()))
         kinds = own, self._served.rows.filter(is_called), self._resolved.rows.filter(is_called)
         return next((rows["address"].unique().sort().to_list() for rows in kinds if len(rows)), [])
+
+    def addresses_of_host(self, name: str, time: datetime, home: Container[int]) -> list[int]:
+        """Of a home host, by its name with or without its domain. Nothing, if the name stands for several hosts."""
+        known = pl.col("name")
+        is_called = (known == name) | known.str.starts_with(f"{name}.")
+        holders = self._holders.rows
+        macs = holders.filter(is_called | (known == name.partition(".")[0]))["mac"].unique()
+        spans = holders.filter(pl.col("mac").is_in(macs.implode())).sort(pl.col("start") <= time, "start", "address")
+        held = self._holders_of(spans["address"].unique())
+        kinds = (
+            [each for each in spans["address"] if held.at(each, time) in macs][-1:] if len(macs) == 1 else [],
+            *(each.rows.filter(is_called)["address"].unique().sort() for each in (self._served, self._resolved)),
+        )
+        found = next(filter(None, ([each for each in kind if each in home] for kind in kinds)), [])
+        return found if len({":" in address_text(each) for each in found}) == len(found) else []
 
     def _namer(self, addresses: pl.Series) -> Callable[[str, datetime], str | None]:
         """A host's own name comes first, then the name that clients ask it for, then one that DNS gave."""

@@ -53,11 +53,11 @@ class Engine:
             self.onlooker(table, pane)
         if table == "dns":
             pane = self.site.relays.own_queries(pane)
-        if self._allowances and table not in ("features", "packets"):  # those were counted as flows
+        if self._allowances and table not in ("features", "packets", "calls"):  # the first two count as flows
             self._allowed += pane.select(_covered(self._allowances, pane).sum()).item()
         for detector in self.detectors:
             if detector.table == table and self._can_see(detector):
-                allowances = [each for each in self._allowances if each.applies_to(detector.kind)]
+                allowances = [each for each in self._allowances if each.applies_to(detector.kind) and table != "calls"]
                 rows = pane.filter(~_covered(allowances, pane)) if allowances else pane
                 if len(rows):
                     yield from self._explain(detector.examine(rows, now), detector)
@@ -90,8 +90,9 @@ class Engine:
             if detector.evicted:
                 ledger.losses[f"rows evicted from the full state of {detector.name}"] += detector.evicted
         blind: dict[str, list[str]] = {}
+        has_traffic = any(table != "calls" for table, _ in self._filled)
         for detector in self.detectors:
-            if detector.needs and self._filled and not self._can_see(detector):
+            if detector.needs and has_traffic and not self._can_see(detector):
                 blind.setdefault(detector.needs.lacking, []).append(detector.needs.unchecked)
         for lacking, unchecked in blind.items():
             ledger.note(f"no {lacking} in this input: {listed(unchecked, most=len(unchecked))} not checked")

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from redshank.detect.behaviours import BEHAVIOURS
 from redshank.detect.detector import Detector
+from redshank.detect.hosts import HOST_DETECTORS
 from redshank.detect.signatures import Signatures
 from redshank.detect.site import Site
 from redshank.learn.registry import DETECTORS
@@ -16,7 +17,11 @@ from redshank.schema.wording import suggestion
 
 Factory: TypeAlias = Callable[[Settings, Site], Detector]
 
-GROUPS: dict[str, tuple[type[Detector], ...]] = {"behaviours": BEHAVIOURS, "rules": (Signatures,)}
+GROUPS: dict[str, tuple[type[Detector], ...]] = {
+    "behaviours": BEHAVIOURS,
+    "rules": (Signatures,),
+    "hosts": HOST_DETECTORS,
+}
 MODEL_NAMES = ("model", "anomaly", "known_attack")
 """The group that a saved model brings along, and its detectors."""
 

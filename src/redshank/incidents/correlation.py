@@ -1,9 +1,10 @@
 """Groups evidence into stories.
 
-Four things tie evidence together, each within a gap of time:
+Five things tie evidence together, each within a gap of time:
 
 - the same culprit;
 - a host that was broken into, and what that host then did itself;
+- an exploit or guesses aimed at a host, and a process there that strays right after;
 - the same controller, which several hosts call;
 - for weak evidence, a strong piece that explains it.
 
@@ -20,6 +21,8 @@ _APPROACHES = ("port_scan", "host_sweep", "password_guessing", "lateral_movement
 _CALLS_HOME = ("beacon", "dns_tunnel", "generated_domains", "exfiltration")
 _FEW = 2
 _RIGHT_AFTER = timedelta(hours=1)
+_AT_ONCE = timedelta(minutes=10)
+_WAYS_IN = ("signature", "known_attack", "password_guessing")
 _DWELL = 4  # an intruder who is known to be in may wait for so many gaps
 _NEARLY_STRONG = 0.46
 
@@ -52,6 +55,7 @@ def correlate(evidence: Iterable[Evidence], gap: timedelta) -> list[list[Evidenc
         for position, index in enumerate(deeds):
             groups.join(index, _earlier_deed(items, index, deeds, position, gap))
     _follow_break_ins(items, groups, gap)
+    _join_effects(items, groups)
     _join_controllers(items, groups, gap)
     stories: dict[int, list[Evidence]] = defaultdict(list)
     for index, item in enumerate(items):
@@ -87,6 +91,8 @@ def _explains(other: Evidence, weak: Evidence) -> bool:
     """Every host has harmless timers and uploads, so those join a story only by a shared destination."""
     if weak.kind == "lateral_movement" and weak.is_context:  # a single hop matters only after a break-in
         return False
+    if weak.process:  # programs do new things all day
+        return not other.is_weak and _is_near(other, weak, _RIGHT_AFTER)
     if not set(other.targets).isdisjoint(weak.targets):
         return not other.is_context
     return not other.is_weak and (weak.kind in _APPROACHES or weak.is_context)
@@ -96,7 +102,8 @@ def _follow_break_ins(items: list[Evidence], groups: _Groups, gap: timedelta) ->
     """In order of time, so that a weak move counts as a break-in once its own source is known to be captured."""
     attacks: dict[str, list[int]] = defaultdict(list)
     for index, item in enumerate(items):
-        way_in = _way_in(items, item, attacks[item.sources[0]], gap) if item.has_one_source else None
+        on_source = sorted(each for address in (*item.sources[:1], *item.aliases) for each in attacks[address])
+        way_in = _way_in(items, item, on_source, gap) if item.has_one_source else None
         groups.join(index, way_in)
         if not item.is_weak or way_in is not None:
             may_have_worked = item.kind == "password_guessing" and not item.was_repelled and item.target_count <= _FEW
@@ -115,6 +122,20 @@ def _way_in(items: list[Evidence], deed: Evidence, attacks: list[int], gap: time
     # The input may not show a guess that worked. A host that starts to call home right after says so itself.
     recent = [index for index in attacks if _is_near(deed, items[index], _RIGHT_AFTER)]
     return recent[-1] if deed.kind in _CALLS_HOME and not deed.is_weak and 0 < len(recent) <= _FEW else None
+
+
+def _join_effects(items: list[Evidence], groups: _Groups) -> None:
+    """Traffic seldom shows whether an attempt worked, and the host's own calls do. The nearest attempt is taken."""
+    attempts: dict[str, list[int]] = defaultdict(list)
+    for index, item in enumerate(items):
+        if item.is_weak or item.is_context:
+            continue
+        if item.process:
+            aimed = (each for address in (*item.sources, *item.aliases) for each in attempts[address])
+            groups.join(index, max((each for each in aimed if _is_near(item, items[each], _AT_ONCE)), default=None))
+        elif item.kind in _WAYS_IN and item.has_one_source and not item.was_repelled:
+            for victim in item.targets:
+                attempts[victim].append(index)
 
 
 def _join_controllers(items: list[Evidence], groups: _Groups, gap: timedelta) -> None:

@@ -30,7 +30,12 @@ _WEIGHTS: dict[Kind, _Weight] = {
     "anomaly": _Weight("model", 0.3, 0.4),
     "known_attack": _Weight("model", 0.45, 0.55),
     "signature": _Weight("signature", 0.5, 0.65),
+    "unusual_process": _Weight("process", 0.65, 0.65),
+    "unusual_user": _Weight("user", 0.6, 0.6),
 }
+_WITNESSES = {"model": "baseline", "signature": "signature", "process": "host", "user": "host"}
+"""The kind of detector behind a stage, where it is not a behaviour."""
+_DOUBT_LEFT = 0.9  # by each further kind that agrees
 _BREAK_IN = 0.8
 _SEVERITY_FLOORS: dict[Severity, float] = {"critical": 0.88, "high": 0.6, "medium": 0.3, "low": 0}
 
@@ -45,12 +50,19 @@ def weight(evidence: Evidence) -> float:
 
 
 def score(group: Iterable[Evidence]) -> float:
-    """Each stage of an attack adds to the others, while more of the same stage adds nothing."""
+    """Each stage of an attack adds to the others, while more of the same stage adds nothing.
+
+    Kinds of detector err for different reasons, so each further one that is sure removes more of the doubt.
+    """
     stages: dict[str, float] = {}
+    witnesses = set()
     for evidence in group:
         stage = _WEIGHTS[evidence.kind].stage
         stages[stage] = max(stages.get(stage, 0), weight(evidence))
-    return round(1 - math.prod(1 - each for each in stages.values()), 3)
+        if not evidence.is_weak:
+            witnesses.add(_WITNESSES.get(stage, "behaviour"))
+    agreement = _DOUBT_LEFT ** max(0, len(witnesses) - 1)
+    return round(1 - agreement * math.prod(1 - each for each in stages.values()), 3)
 
 
 def severity(score: float) -> Severity:

@@ -1,11 +1,12 @@
 """From inputs to ranked incidents."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from redshank.detect.detector import Detector
 from redshank.detect.engine import Engine
+from redshank.detect.hosts.addressing import with_addresses, with_one_device
 from redshank.detect.registry import MODEL_NAMES, Factory, choose_detectors
 from redshank.detect.signatures import Signatures
 from redshank.incidents.casefile import Casefile
@@ -23,8 +24,9 @@ from redshank.sources.inputs import Location
 if TYPE_CHECKING:
     from redshank.detect.rules.loading import Rules
     from redshank.learn.model import Model
+    from redshank.learn.traces.model import TraceModel
 
-ModelSource: TypeAlias = "Model | Location | None"
+ModelSource: TypeAlias = "Model | TraceModel | Location | None"
 
 _BATCHES_AHEAD = 4  # enough for reading to go on while a pane is examined
 
@@ -46,7 +48,7 @@ def examine(
     rules: Sequence[Location] = (),
 ) -> tuple[Engine, list[Incident]]:
     """The engine after the run, and every incident and lead, without names. `prepare` sees the engine before it."""
-    chosen = choose_detectors(only)
+    chosen, run.takes_calls = choose_detectors(only), True
     needs_packets = any(getattr(each, "table", None) == "packets" for each in chosen)
     chosen, flow_model = _open_model(run, only, model, chosen)
     loaded = _open_rules(run, rules, chosen) if rules else None
@@ -67,18 +69,19 @@ def incidents_in(batches: Iterator[Batch], engine: Engine, run: Run) -> list[Inc
         casefile.add(evidence)
     if casefile.dropped:
         run.ledger.losses["pieces of evidence, the weakest, left out"] += casefile.dropped
-    kept = attributed(engine, casefile)
+    placed = with_addresses(casefile, run.settings, engine.directory, engine.site, run.ledger)
+    kept = with_one_device(attributed(engine, placed), run.settings)
     for allowance in map(Allowance, run.settings.allow):
-        kept = [each for each in kept if not allowance.covers_domain_of(each)]
+        kept = [each for each in kept if not (allowance.covers_domain_of(each) or allowance.covers_process_of(each))]
     incidents = build_incidents(kept, run.settings.incidents, engine.site.is_exposed)
     run.ledger.spending = engine.site.budget.spent_on(incidents, engine.site.watched_seconds)
     return incidents
 
 
-def attributed(engine: Engine, casefile: Casefile) -> list[Evidence]:
+def attributed(engine: Engine, evidence: Iterable[Evidence]) -> list[Evidence]:
     """The evidence, laid at the door of the clients behind relays, and with its devices and domains."""
     directory = engine.directory
-    return directory.with_domains(directory.with_devices(blame_clients(casefile, engine.site.relays)))
+    return directory.with_domains(directory.with_devices(blame_clients(evidence, engine.site.relays)))
 
 
 def _open_rules(run: Run, locations: Sequence[Location], chosen: list[Factory]) -> "Rules":
@@ -86,7 +89,9 @@ def _open_rules(run: Run, locations: Sequence[Location], chosen: list[Factory]) 
 
     if Signatures not in chosen:
         raise UsageError("--only leaves out the rules: add the group 'rules', or drop --rules")
-    return load_rules(locations, run.ledger)
+    rules = load_rules(locations, run.ledger)
+    run.wants_requests = rules.needs_requests
+    return rules
 
 
 def _open_model(
@@ -101,9 +106,15 @@ def _open_model(
 
     from redshank.learn.model import Model
     from redshank.learn.model_file import load_trained
+    from redshank.learn.traces.model import TraceModel
+    from redshank.pipeline.host_models import with_trace_model
     from redshank.pipeline.resuming import starting_from
 
-    trained, origin = (source, "the model") if isinstance(source, Model) else (load_trained(source), source)
+    trained, origin = (
+        (source, "the model") if isinstance(source, Model | TraceModel) else (load_trained(source), source)
+    )
+    if isinstance(trained, TraceModel):
+        return with_trace_model(trained, origin, only, chosen), None
     model, state = (trained, trained.baseline) if isinstance(trained, Model) else (None, trained)
     if named and not model:
         raise UsageError(f"{named[0]!r} needs a model of flows, and {origin} holds only a baseline")
@@ -127,5 +138,5 @@ def _apply_model(
     scorer = FlowScorer(model, run.ledger)
     kinds = [kind for kind in (KnownAttacks, Anomalies) if not only or {"model", kind.name} & set(only)]
     read = run.batches(needs_details or scorer.needs_details, needs_packets, "too" if scorer.needs_bins else None)
-    batches = scorer.scoring(read, run.settings.windows.max_state_rows)
+    batches = scorer.scoring(read, run.settings.windows.max_state_rows, needs_details)
     return [partial(kind, model=model) for kind in kinds], batches

@@ -14,7 +14,7 @@ from redshank.schema.ledger import Ledger
 from redshank.schema.protocols import ARP
 from redshank.schema.settings import Settings
 from redshank.schema.span import Span
-from redshank.schema.tables import BIN_SECONDS, CLOCKS, Batch, Table
+from redshank.schema.tables import BIN_SECONDS, CLOCKS, NO_TIME, Batch, Table
 from redshank.sources.formats import is_capture, read_inputs, recognise
 from redshank.sources.inputs import Input, Location, find_inputs
 from redshank.sources.reading import Reading
@@ -32,6 +32,7 @@ class RunOptions(TypedDict, total=False):
     since: str | datetime | None
     until: str | datetime | None
     netflow: bool
+    host: str | None
 
 
 def start_run(locations: Iterable[Location], **options: Unpack[RunOptions]) -> "Run":
@@ -44,7 +45,7 @@ def start_run(locations: Iterable[Location], **options: Unpack[RunOptions]) -> "
         settings = load_settings(Path(config))
     settings = replace(settings, home_networks=several(options.get("home_net") or ()) or settings.home_networks)
     span = Span.parse(options.get("since"), options.get("until"), settings.time_zone)
-    return Run(locations, settings, span, bool(options.get("netflow")))
+    return Run(locations, settings, span, bool(options.get("netflow")), options.get("host"))
 
 
 def several(names: str | Iterable[str]) -> tuple[str, ...]:
@@ -55,10 +56,17 @@ class Run:
     """Setting `stop` ends the inputs early; what was read until then is dealt with in full."""
 
     def __init__(
-        self, locations: Iterable[Location], settings: Settings, span: Span | None = None, netflow: bool = False
+        self,
+        locations: Iterable[Location],
+        settings: Settings,
+        span: Span | None = None,
+        netflow: bool = False,
+        host: str | None = None,
     ) -> None:
         self.settings, self.span, self.ledger, self.stop = settings, span or Span(), Ledger(), Event()
-        self._netflow = netflow
+        self._netflow, self._host = netflow, host
+        self.takes_calls = False
+        self.wants_requests = False
         self.inputs = find_inputs(locations, self.stop)
         if not self.inputs:
             raise UsageError("no input was given")
@@ -78,19 +86,32 @@ class Run:
         bins: Bins = None,
     ) -> Iterator[Batch]:
         """Some of the inputs, merged by time."""
-        reading = Reading(self.settings, self.ledger, details, self._netflow, self.span, lines, packets)
+        reading = Reading(
+            self.settings, self.ledger, details, self._netflow, self.span, lines, packets, calls=self.takes_calls
+        )
+        reading = replace(reading, requests=self.wants_requests)
         if bins:
             reading = replace(reading, bins=True, bins_only=bins == "only")
             inputs = self._captures(inputs, may_ignore=reading.bins_only)
         if reading.bins_only:
             self.ledger.note(f"each direction of a flow counts once in each bin of {BIN_SECONDS} s")
         for batch in read_inputs(inputs, reading):
-            if self.span.is_narrow:
+            if "calls" in batch:
+                batch = {"calls": self._placed(batch["calls"])}
+            elif self.span.is_narrow:
                 batch = {table: self._narrow(table, rows) for table, rows in batch.items()}
             if (counted := batch.get("bins" if reading.bins_only else "flows")) is not None:
                 self._count(counted)
             yield batch
         self.ledger.interrupted = self.stop.is_set()
+
+    def _placed(self, calls: pl.DataFrame) -> pl.DataFrame:
+        """With a host and a time for those that lack one. These are kept whatever times were asked for."""
+        time = pl.col("time")
+        calls = calls.filter(time.is_null() | time.is_between(self.span.since, self.span.until, "left"))
+        self.ledger.calls += len(calls)
+        self._extend(*calls.select(first=time.min(), last=time.max()).row(0))
+        return calls.with_columns(time.fill_null(NO_TIME), pl.col("host").fill_null(pl.lit(self._host, pl.String)))
 
     def _captures(self, inputs: Sequence[Input], may_ignore: bool) -> list[Input]:
         """Logs in a folder are passed over, if there are captures too and nothing else is wanted."""
@@ -113,7 +134,10 @@ class Run:
 
     def _count(self, flows: pl.DataFrame) -> None:
         count, start, end = flows.select(pl.col("proto").ne_missing(ARP).sum(), pl.min("start"), pl.max("end")).row(0)
-        if start is not None:
+        self.ledger.flows += count
+        self._extend(start, end)
+
+    def _extend(self, start: datetime | None, end: datetime | None) -> None:
+        if start and end:
             ledger = self.ledger
-            ledger.flows += count
             ledger.start, ledger.end = min(start, ledger.start or start), max(end, ledger.end or end)

@@ -31,4 +31,5 @@ def timestamp(time: datetime) -> str:
 
 def evidence_record(evidence: Evidence) -> dict[str, Any]:
     record = {name: getattr(evidence, name) for name in _EVIDENCE_FIELDS}
+    record |= {"process": asdict(evidence.process)} if evidence.process else {}
     return record | {"strength": round(evidence.strength, 3), "observations": list(map(asdict, evidence.observations))}

@@ -21,7 +21,8 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
         yield from _format_lines(name, accounts)
     if ledger.ignored:
         yield f"Ignored {counted(len(ledger.ignored), 'file')}, empty or of an unknown kind: {listed(ledger.ignored)}"
-    flows = counted(ledger.flows, "flow")
+    amounts = [counted(ledger.flows, "flow")] * bool(ledger.flows or not ledger.calls)
+    flows = listed(amounts + [counted(ledger.calls, "system call")] * bool(ledger.calls))
     if ledger.start and ledger.end:
         flows += f", {period(ledger.start, ledger.end)} ({duration((ledger.end - ledger.start).total_seconds())})"
     if not ledger.tables_only:

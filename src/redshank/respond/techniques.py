@@ -29,7 +29,8 @@ class Technique(NamedTuple):
 
 _TACTICS = {
     Entry("TA0043", "Reconnaissance"): ("T1595",),
-    Entry("TA0001", "Initial Access"): ("T1133", "T1190"),
+    Entry("TA0001", "Initial Access"): ("T1078", "T1133", "T1190"),
+    Entry("TA0002", "Execution"): ("T1059",),
     Entry("TA0003", "Persistence"): ("T1133",),
     Entry("TA0006", "Credential Access"): ("T1110", "T1557"),
     Entry("TA0007", "Discovery"): ("T1018", "T1046"),
@@ -55,11 +56,13 @@ _NAMES = {
     "T1048.001": "Exfiltration Over Symmetric Encrypted Non-C2 Protocol",
     "T1048.002": "Exfiltration Over Asymmetric Encrypted Non-C2 Protocol",
     "T1048.003": "Exfiltration Over Unencrypted Non-C2 Protocol",
+    "T1059": "Command and Scripting Interpreter",
     "T1071": "Application Layer Protocol",
     "T1071.001": "Web Protocols",
     "T1071.002": "File Transfer Protocols",
     "T1071.003": "Mail Protocols",
     "T1071.004": "DNS",
+    "T1078": "Valid Accounts",
     "T1090": "Proxy",
     "T1095": "Non-Application Layer Protocol",
     "T1110": "Brute Force",

@@ -58,7 +58,8 @@ def print_evidence(console: Console, evidence: Evidence) -> None:
     kind = evidence.kind.replace("_", " ") + (" (weak)" if evidence.is_weak else "")
     techniques = f" [{', '.join(evidence.techniques)}]" if evidence.techniques else ""
     text = Text.assemble((kind, "bold"), ": ", printable(evidence.summary), (techniques, "dim"))
-    print_wrapped(console, f"    {evidence.start:%H:%M:%S}  ", text)
+    clock = f"{evidence.start:%H:%M:%S}" if evidence.end.timestamp() else "--:--:--"
+    print_wrapped(console, f"    {clock}  ", text)
     if evidence.filter:  # never wrapped, so that it can be pasted
         console.print(Text(f"{' ' * 14}filter: {evidence.filter}", "dim"), soft_wrap=True)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from redshank.schema.addresses import Network, within
+from redshank.schema.addresses import ADDRESS, Network, address_number, within
 from redshank.schema.errors import UsageError
 from redshank.schema.findings import KINDS, Evidence
 from redshank.schema.settings import AllowRule
@@ -43,8 +43,22 @@ class Allowance:
             names_only and is_named and self.applies_to(evidence.kind) and evidence.kind in ("beacon", "exfiltration")
         )
 
+    def covers_process_of(self, evidence: Evidence) -> bool:
+        """For evidence from system calls, once its host has an address."""
+        if not (evidence.process and self.applies_to(evidence.kind)):
+            return False
+        programs = self._rule.program
+        if programs and not {evidence.process.program, evidence.process.path} & set(programs):
+            return False
+        addresses = [address_number(text) or 0 for text in (*evidence.sources, *evidence.aliases)]
+        host = pl.DataFrame({"src_ip": addresses}, {"src_ip": ADDRESS}).with_columns(dst_ip=pl.lit(None, ADDRESS))
+        return bool(host.select(self._covers_traffic(host.columns).any()).item())
+
     def covers(self, columns: Collection[str]) -> pl.Expr:
         """Which rows of a table with these columns the rule vouches for."""
+        return self._covers_traffic(columns) & (not self._rule.program)
+
+    def _covers_traffic(self, columns: Collection[str]) -> pl.Expr:
         source, target = pl.col("src_ip"), pl.col("dst_ip")
         name = next((pl.col(name) for name in _NAME_COLUMNS if name in columns), pl.lit(None, pl.String))
         port = pl.col("dst_port") if "dst_port" in columns else pl.lit(None, pl.UInt16)

@@ -12,6 +12,7 @@ from redshank.schema.severity import Severity
 Kind: TypeAlias = Literal[
     "port_scan", "host_sweep", "flood", "slow_dos", "password_guessing", "beacon", "dns_tunnel", "generated_domains",
     "exfiltration", "lateral_movement", "arp_spoofing", "malformed", "anomaly", "known_attack", "signature",
+    "unusual_process", "unusual_user",
 ]  # fmt: skip
 Direction: TypeAlias = Literal["inbound", "outbound", "internal", "external"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -70,6 +71,18 @@ class Traffic:
         return " and ".join(f"({' or '.join(terms)})" if terms[1:] else terms[0] for terms in groups if terms)
 
 
+@dataclass(frozen=True)
+class Process:
+    """What evidence from system calls is about, as far as the log says."""
+
+    host: str | None
+    program: str | None
+    path: str | None
+    pid: int | None
+    user: str | None
+    calls: tuple[str, ...] = ()  # the start of the run that was new
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     """What one detector saw some parties do. `sources` are at fault; `targets` are what they acted on."""
@@ -98,6 +111,8 @@ class Evidence:
     is_context: bool = False  # of interest only beside other evidence
     is_excused: bool = False  # its detector knows the deed for a harmless one, such as a nightly backup
     device: str | None = None  # the MAC address behind a lone source, which outlasts a change of lease
+    aliases: tuple[str, ...] = ()  # other addresses of a lone source
+    process: Process | None = None
     example: Endpoints | None = None
     chart: Chart | None = None
 

@@ -61,6 +61,7 @@ class Ledger:
     interrupted: bool = False
     tables_only: bool = False  # no input was read as traffic, so there are no flows to speak of
     flows: int = 0
+    calls: int = 0
     flows_outside: int = 0  # of the times asked for
     start: datetime | None = None
     end: datetime | None = None

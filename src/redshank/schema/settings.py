@@ -215,6 +215,16 @@ class DendriticCellSettings:
 
 
 @dataclass(frozen=True)
+class CallSettings:
+    learning_calls: int = 2000
+    learning_hours: float = 1
+    learning_processes: int = 20
+    new_sequences: int = 20
+    learning_days: int = 5
+    new_programs: int = 9
+
+
+@dataclass(frozen=True)
 class ModelSettings:
     false_alarm_odds: float = 1e-8
     tolerance: float = 5  # how many times the model's odds of a false alarm an honest host may have
@@ -227,6 +237,15 @@ class IncidentSettings:
 
 
 @dataclass(frozen=True)
+class StoreSettings:
+    flow_days: float = 30
+    incident_days: float = 365
+    max_flow_gigabytes: float = 20
+    max_incidents: int = 200_000
+    folder: str = ""  # for the files of a PostgreSQL store
+
+
+@dataclass(frozen=True)
 class AllowRule:
     address: tuple[str, ...] = ()
     network: tuple[str, ...] = ()
@@ -234,6 +253,7 @@ class AllowRule:
     target: tuple[str, ...] = ()
     domain: tuple[str, ...] = ()
     port: tuple[int, ...] = ()
+    program: tuple[str, ...] = ()
     kind: tuple[str, ...] = ()
     reason: str = ""
 
@@ -244,6 +264,7 @@ class Settings:
     time_zone: str = "UTC"
     date_order: Literal["auto", "day-first", "month-first"] = "auto"
     allow: tuple[AllowRule, ...] = ()
+    hosts: dict[str, str | tuple[str, ...]] = field(default_factory=dict, hash=False)
     meter: MeterSettings = field(default_factory=MeterSettings)
     windows: WindowSettings = field(default_factory=WindowSettings)
     scans: ScanSettings = field(default_factory=ScanSettings)
@@ -265,5 +286,7 @@ class Settings:
     two_tier: TwoTierSettings = field(default_factory=TwoTierSettings)
     negative_selection: NegativeSelectionSettings = field(default_factory=NegativeSelectionSettings)
     dendritic_cells: DendriticCellSettings = field(default_factory=DendriticCellSettings)
+    calls: CallSettings = field(default_factory=CallSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
     incidents: IncidentSettings = field(default_factory=IncidentSettings)
+    store: StoreSettings = field(default_factory=StoreSettings)

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import TypeAdapter, ValidationError
 
-from redshank.schema.addresses import Network
+from redshank.schema.addresses import Network, address_number
 from redshank.schema.allowing import Allowance
 from redshank.schema.errors import FileError, UsageError
 from redshank.schema.settings import Settings
@@ -80,6 +80,10 @@ def _check_number(name: str, value: float) -> None:
 def _check_meaning(settings: Settings) -> None:
     for text in (*settings.home_networks, *settings.relays.gateways):
         Network.parse(text)
+    for name, addresses in settings.hosts.items():
+        for text in [addresses] if isinstance(addresses, str) else addresses:
+            if address_number(text) is None:
+                raise UsageError(f"hosts.{name}: {text!r} is not an address")
     for rule in settings.allow:
         Allowance(rule)
     try:

@@ -1,6 +1,7 @@
 """The columns of every table, and the batch that carries them down the pipeline."""
 
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -10,6 +11,7 @@ from redshank.schema.protocols import TCP_FLAGS
 from redshank.schema.states import STATE
 
 TIME = pl.Datetime("us", "UTC")
+NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)  # when detectors are told that a call with no time was made
 SIDES = ("src", "dst")
 END_REASONS = ("closed", "idle", "active", "evicted", "end of input")
 FLOW_FILE_VERSION = 1
@@ -72,6 +74,14 @@ DNS: Columns = {
     "asked": pl.Boolean(),
 }
 """One row per query, with `src` the client. `asked` is false where only the reply was seen."""
+
+REQUESTS: Columns = {
+    "time": TIME,
+    **ENDPOINTS,
+    **dict.fromkeys(("server_name", "method", "uri", "user_agent", "referrer"), pl.String()),
+    **dict.fromkeys(("status_code", "request_bytes", "response_bytes"), pl.Int64()),
+}
+"""One row per HTTP request in a log, and only when a rule asks. The bytes are those of the bodies."""
 
 ALERTS: Columns = {
     "time": TIME,
@@ -173,7 +183,7 @@ CALLS: Columns = {
 - All but `trace`, `call` and `origin` are null where the source does not say.
 """
 
-Table: TypeAlias = Literal["flows", "dns", "alerts", "claims", "packets", "bins", "features", "calls"]
+Table: TypeAlias = Literal["flows", "dns", "requests", "alerts", "claims", "packets", "bins", "features", "calls"]
 """No reader gives `features`. It follows from `flows` or `bins`, with the columns of a model or a feature set."""
 
 TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS, "alerts": ALERTS, "claims": CLAIMS}
@@ -182,6 +192,7 @@ TABLES: Mapping[Table, Columns] = {"flows": FLOWS, "dns": DNS, "alerts": ALERTS,
 CLOCKS: Mapping[Table, str] = {
     "flows": "end",
     "dns": "time",
+    "requests": "time",
     "alerts": "time",
     "claims": "time",
     "packets": "time",

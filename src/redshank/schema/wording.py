@@ -44,6 +44,8 @@ def listed(items: Sequence[object], total: int | None = None, most: int = 3) -> 
 
 
 def period(start: datetime, end: datetime) -> str:
+    if not end.timestamp():
+        return "no time recorded"
     last = f"{end:%H:%M:%S}" if end.date() == start.date() else f"{end:%Y-%m-%d %H:%M:%S}"
     return f"{start:%Y-%m-%d %H:%M:%S} to {last} UTC"
 

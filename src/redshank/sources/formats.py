@@ -7,6 +7,7 @@ from redshank.packets.capture import capture_format
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import NOT_NEEDED, Account
 from redshank.schema.tables import Batch
+from redshank.sources.calls import read_calls, trace_format
 from redshank.sources.inputs import Input
 from redshank.sources.merging import merge_streams
 from redshank.sources.reading import Format, Reading
@@ -18,21 +19,26 @@ READERS = ("pcap", "eve", "zeek", "netflow.reader", "flow_files", "nfdump", "arg
 def read_inputs(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     """Refuses a file of an unknown kind at once, and inputs that gave nothing once that is clear."""
     groups: dict[Format, list[Input]] = {}
+    traces = []
     for source in inputs:
-        if found := recognise(source):
+        if reading.calls and trace_format(source):
+            traces.append(source)
+            reading.ledger.accounts.append(source.account)
+        elif found := recognise(source):
             groups.setdefault(found, []).append(source)
             reading.ledger.accounts.append(source.account)
         elif (source.in_folder or not source.head) and len(inputs) > 1:
             reading.ledger.ignored.append(source.account.name)
         else:
             raise FileError(source.account.name, _why_unknown(source))
-    if not groups:
+    if not (groups or traces):
         raise FileError(inputs[0].account.name, f"{_why_unknown(inputs[0])}, and no other input is of use")
-    return _read_groups(groups, reading)
+    return _read_groups(groups, traces, reading)
 
 
-def _read_groups(groups: dict[Format, list[Input]], reading: Reading) -> Iterator[Batch]:
+def _read_groups(groups: dict[Format, list[Input]], traces: list[Input], reading: Reading) -> Iterator[Batch]:
     yield from merge_streams([(0, found.read(sources, reading)) for found, sources in groups.items()])
+    yield from ({"calls": calls} for calls in read_calls(traces))  # not merged, since some have no times
     refuse_if_unread(reading.ledger.accounts)
 
 
@@ -52,6 +58,8 @@ def is_capture(source: Input) -> bool:
 def _why_unknown(source: Input) -> str:
     if source.account.warnings:
         return source.account.warnings[0]
+    if found := trace_format(source):
+        return f"it holds system calls ({found.name}), and this needs network traffic"
     return "not a capture or a flow log of a kind that Redshank reads" if source.head else "it is empty"
 
 

@@ -21,6 +21,8 @@ class Reading:
     packets: bool = False  # whether captures also give the `packets` table
     bins: bool = False  # whether they give the `bins` table
     bins_only: bool = False  # and no other
+    calls: bool = False  # whether traces of system calls are read too
+    requests: bool = False  # whether logs of HTTP also give the `requests` table
 
 
 @dataclass(frozen=True)

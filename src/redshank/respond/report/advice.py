@@ -94,6 +94,16 @@ KINDS: dict[Kind, Advice] = {
         "The traffic matched a rule that was written to describe a known threat.",
         "Read the rule's description, and check whether the target runs the software that it concerns.",
     ),
+    "unusual_process": Advice(
+        "Unusual process",
+        "A program on one of your machines did something that it had not done before, as one that was taken over does.",
+        "Look at the process and its children on that machine, and ask whether the program was updated or set up anew.",
+    ),
+    "unusual_user": Advice(
+        "Unusual use of an account",
+        "Someone who logged in ran programs, or worked at hours, that are unlike that account's habits.",
+        "Ask the account's owner whether this was their work. If it was not, lock the account and change its keys.",
+    ),
 }
 _URGENCY: dict[Severity, str] = {
     "critical": "action now",

@@ -57,7 +57,8 @@ def read_traces(inputs: Sequence[Input], ledger: Ledger | None = None) -> Traces
         elif source.in_folder:
             ledger.ignored.append(source.account.name)
         else:
-            raise FileError(source.account.name, "not a system-call trace (auditd, strace, ADFA-LD or UNM)")
+            cause = "not a system-call trace (auditd, strace, ADFA-LD or UNM)" if source.head else "it is empty"
+            raise FileError(source.account.name, cause)
     ledger.accounts += (accounts := [source.account for source in known])
     calls = pl.concat([empty(CALLS), *read_calls(known)])
     refuse_if_unread(accounts)

@@ -38,7 +38,7 @@ def _first_record(source: Input) -> re.Match[str] | None:
 def _read(inputs: Sequence[Input]) -> Iterator[pl.DataFrame]:
     """A log's rotated files are read as one, oldest first."""
     logs: dict[str, list[Input]] = {}
-    for source in sorted(inputs, key=lambda each: int((found := _first_record(each)) and found[1] or 0)):
+    for source in sorted(inputs, key=lambda each: int(((found := _first_record(each)) and found[1]) or 0)):
         logs.setdefault(_ROTATION.sub("", source.account.name, count=1), []).append(source)
     for log, sources in logs.items():
         processes = Processes(log)
@@ -118,7 +118,7 @@ def _path(exe: pl.Expr) -> pl.Expr:
 
 
 def _as_text(paths: pl.Series) -> pl.Series:
-    return pl.Series([path and path.decode(errors="backslashreplace") or None for path in paths], dtype=pl.String)
+    return pl.Series([(path and path.decode(errors="backslashreplace")) or None for path in paths], dtype=pl.String)
 
 
 def _call_names(calls: pl.DataFrame) -> pl.Expr:

@@ -1,0 +1,61 @@
+"""Gives the hosts in logs the addresses by which the traffic knows them, so that evidence from both can meet."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from redshank.detect.directory import Directory
+from redshank.detect.site import Site
+from redshank.schema.addresses import address_number, address_text
+from redshank.schema.findings import Evidence
+from redshank.schema.ledger import Ledger
+from redshank.schema.settings import Settings
+from redshank.schema.wording import listed
+
+
+def with_addresses(
+    evidence: Iterable[Evidence], settings: Settings, directory: Directory, site: Site, ledger: Ledger
+) -> list[Evidence]:
+    """From the settings, or the name itself, or the home network's names. What a process spoke to is never used."""
+    items, given, unknown = [], _given(settings), set()
+    for each in evidence:
+        if each.process:
+            name = (each.process.host or "").lower().rstrip(".")
+            own = [number] if (number := address_number(name)) is not None else None
+            found = own or (directory.addresses_of_host(name, each.start, site.home) if name and site.start else [])
+            addresses = given.get(name) or tuple(map(address_text, found))
+            if not addresses:
+                unknown.add(each.actor)
+            items.append(
+                replace(each, sources=addresses[:1], actor=addresses[0], aliases=addresses[1:]) if addresses else each
+            )
+        else:
+            items.append(each)
+    if unknown and site.start:
+        ledger.note(
+            f"no address is known for {listed(sorted(unknown))}, so host and network evidence stay apart; "
+            "give it with --host, or under [hosts] in the settings"
+        )
+    return items
+
+
+def with_one_device(evidence: Iterable[Evidence], settings: Settings) -> list[Evidence]:
+    """A host with several addresses is one culprit, whichever of them it used."""
+    items = list(evidence)
+    hosts = [*_given(settings).values(), *((*each.sources, *each.aliases) for each in items if each.aliases)]
+    by_address = {address: addresses for addresses in hosts if addresses[1:] for address in addresses}
+
+    def joined(each: Evidence) -> Evidence:
+        addresses = by_address.get(each.sources[0]) if each.has_one_source else None
+        if not addresses:
+            return each
+        return replace(each, device=addresses[0], aliases=tuple(one for one in addresses if one != each.sources[0]))
+
+    return list(map(joined, items))
+
+
+def _given(settings: Settings) -> dict[str, tuple[str, ...]]:
+    def usual(texts: str | tuple[str, ...]) -> tuple[str, ...]:
+        numbers = map(address_number, [texts] if isinstance(texts, str) else texts)
+        return tuple(address_text(number) for number in numbers if number is not None)
+
+    return {name.lower().rstrip("."): usual(texts) for name, texts in settings.hosts.items()}
