@@ -2,9 +2,11 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
+from redshank.cli import options
 from redshank.cli.options import FILE
 from redshank.schema.errors import FileError, UsageError
 
@@ -13,7 +15,7 @@ _FORMATS = {".yml": "sigma", ".yaml": "sigma", ".json": "json", ".jsonl": "json"
 
 @click.group()
 def rules() -> None:
-    """Read a model's rules, and export them."""
+    """Check files of rules; read a model's rules, and export them."""
 
 
 @rules.command()
@@ -48,3 +50,30 @@ def show(model_file: Path, form: str | None, output: Path | None) -> None:
     print(*summary_lines(exported, book), sep="\n", file=sys.stderr)
     if not exported.documents:
         raise FileError(model_file, "none of its rules can be expressed in Sigma, so nothing was written")
+
+
+@rules.command()
+@click.argument("path", type=FILE)
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1)
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@options.home_net
+@options.reading
+def check(path: Path, inputs: tuple[str, ...], form: str, **reading: Any) -> None:
+    """Name each rule in a file or folder that cannot be used, and exit with 1 if there is one.
+
+    With INPUTs, also show what each rule matches in that traffic, and which rules never match.
+    """
+    from redshank.cli.progress import showing_progress
+    from redshank.cli.session import session
+    from redshank.detect.rules.loading import find_rules, read_rules
+    from redshank.pipeline.backtesting import backtest
+    from redshank.respond.rules.checks import check_json, check_text
+    from redshank.respond.text_output import text_output
+
+    loaded, tried = read_rules(find_rules([path])), []
+    if inputs and loaded.sets:
+        with session(inputs, [], **reading) as run, showing_progress(run.ledger):
+            tried = backtest(loaded, run)
+    with text_output(None) as stream:
+        stream.writelines(f"{line}\n" for line in (check_json if form == "json" else check_text)(loaded, tried))
+    sys.exit(bool(loaded.unusable or not loaded.sets))

@@ -10,14 +10,14 @@ from redshank.schema.ledger import NOT_NEEDED, Account
 from redshank.schema.tables import Batch
 from redshank.sources.eve.alerts import alert_rows
 from redshank.sources.eve.dns import QueryMatcher
-from redshank.sources.eve.fields import FIELDS
+from redshank.sources.eve.fields import FIELDS, endpoints
 from redshank.sources.eve.flows import HalfJoiner, flow_rows
 from redshank.sources.inputs import Input
 from redshank.sources.reading import Format, Reading
 from redshank.sources.text.json_lines import read_json_lines
 from redshank.sources.text.lines import LineBlock, first_lines, line_blocks
 from redshank.sources.text.notes import Parsed, read_joined
-from redshank.sources.text.records import skip_rows
+from redshank.sources.text.records import finish_requests, skip_rows
 from redshank.sources.text.values import host_name, offset_time, protocol_number, without_port
 
 _TYPE = pl.col("event_type")
@@ -51,6 +51,8 @@ def _read_log(source: Input, reading: Reading, has_flows: bool) -> Iterator[Pars
             batch["dns"] = queries.add(rows)
         if len(rows := events.filter(_TYPE == "alert")):
             batch["alerts"] = alert_rows(rows, account)
+        if reading.requests and len(rows := events.filter(_TYPE == "http")):
+            batch["requests"] = _requests(rows, account)
         yield Parsed(batch, _notes(events.filter(_TYPE.is_in(_NAMED))))
     yield Parsed({**halves.finish(), **queries.finish()})
 
@@ -70,6 +72,22 @@ def _events(block: LineBlock, account: Account) -> pl.DataFrame:
 def _notes(events: pl.DataFrame) -> pl.DataFrame:
     names = [pl.col("tls").struct["sni"], pl.col("quic").struct["sni"], without_port(pl.col("http").struct["hostname"])]
     return events.select("key", time=offset_time(pl.col("timestamp")), server_name=host_name(pl.coalesce(names)))
+
+
+def _requests(events: pl.DataFrame, account: Account) -> pl.DataFrame:
+    http = pl.col("http").struct
+    requests = events.select(
+        *endpoints(),
+        time=offset_time(pl.col("timestamp")),
+        server_name=host_name(without_port(http["hostname"])),
+        method=http["http_method"],
+        uri=http["url"],
+        user_agent=http["http_user_agent"],
+        referrer=http["http_refer"],
+        status_code=http["status"],
+        response_bytes=http["length"],
+    )
+    return finish_requests(requests, account)
 
 
 FORMAT = Format(_recognise, _read)

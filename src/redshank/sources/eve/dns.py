@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import polars as pl
 
+from redshank.schema.dns_codes import RCODES, RECORD_TYPES
 from redshank.schema.ledger import Account
 from redshank.schema.tables import DNS, Batch
 from redshank.sources.eve.fields import endpoints, turned_round
@@ -14,19 +15,6 @@ from redshank.sources.text.notes import KEY
 from redshank.sources.text.records import finish_queries
 from redshank.sources.text.values import host_name, look_up, offset_time
 
-# fmt: off
-_TYPES = {
-    "A": 1, "NS": 2, "MD": 3, "MF": 4, "CNAME": 5, "SOA": 6, "MB": 7, "MG": 8, "MR": 9, "NULL": 10, "WKS": 11,
-    "PTR": 12, "HINFO": 13, "MINFO": 14, "MX": 15, "TXT": 16, "RP": 17, "AFSDB": 18, "SIG": 24, "KEY": 25, "AAAA": 28,
-    "LOC": 29, "SRV": 33, "NAPTR": 35, "CERT": 37, "A6": 38, "DNAME": 39, "OPT": 41, "DS": 43, "SSHFP": 44, "RRSIG": 46,
-    "NSEC": 47, "DNSKEY": 48, "NSEC3": 50, "NSEC3PARAM": 51, "TLSA": 52, "CDS": 59, "CDNSKEY": 60, "SVCB": 64,
-    "HTTPS": 65, "SPF": 99, "TKEY": 249, "TSIG": 250, "IXFR": 251, "AXFR": 252, "ANY": 255, "URI": 256, "CAA": 257,
-}
-_RCODES = (
-    "NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP", "REFUSED", "YXDOMAIN", "YXRRSET", "NXRRSET", "NOTAUTH",
-    "NOTZONE",
-)
-# fmt: on
 _DNS_PORT = 53
 _PATIENCE = timedelta(seconds=30)
 _MAX_WAITING = 100_000
@@ -66,8 +54,8 @@ def _messages(events: pl.DataFrame, account: Account) -> pl.DataFrame:
         key=pl.struct("key", dns["id"]).hash(),
         time=offset_time(pl.col("timestamp")),
         query=host_name(pl.coalesce(dns["rrname"], question["rrname"])),
-        type=_number(pl.coalesce(dns["rrtype"], question["rrtype"]), _TYPES),
-        rcode=_number(dns["rcode"], {name: code for code, name in enumerate(_RCODES)}),
+        type=_number(pl.coalesce(dns["rrtype"], question["rrtype"]), RECORD_TYPES),
+        rcode=_number(dns["rcode"], RCODES),
         answer=_first_address(),
         asked=~dns["type"].is_in(["answer", "response"]).fill_null(False),
     )

@@ -42,7 +42,9 @@ FIELDS: Columns = {
     "tcp": pl.Struct(_texts("tcp_flags", "tcp_flags_ts", "tcp_flags_tc")),
     "tls": pl.Struct(_texts("sni")),
     "quic": pl.Struct(_texts("sni")),
-    "http": pl.Struct(_texts("hostname")),
+    "http": pl.Struct(
+        _texts("hostname", "http_method", "url", "http_user_agent", "http_refer") | _counts("status", "length")
+    ),
     "dns": pl.Struct(_DNS),
     "alert": pl.Struct(_ALERT),
 }

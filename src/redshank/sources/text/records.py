@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import polars as pl
 
 from redshank.schema.ledger import Account
-from redshank.schema.tables import ALERTS, DNS, FLOW_DETAILS, FLOWS, SIDES, Columns, conform
+from redshank.schema.tables import ALERTS, DNS, FLOW_DETAILS, FLOWS, REQUESTS, SIDES, Columns, conform
 from redshank.sources.address_parsing import parse_addresses
 from redshank.sources.reading import Reading
 
@@ -46,6 +46,11 @@ def finish_flows(frame: pl.DataFrame, account: Account, reading: Reading, keep: 
 def finish_queries(frame: pl.DataFrame, account: Account, keep: Columns | None = None) -> pl.DataFrame:
     """From `line` and any of the DNS columns."""
     return _finish(frame, {"no valid time": _is_no_time("time")}, account, {**DNS, **(keep or {})})
+
+
+def finish_requests(frame: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """From `line` and any of the request columns."""
+    return _finish(frame, {"no valid time": _is_no_time("time")}, account, REQUESTS)
 
 
 def finish_alerts(frame: pl.DataFrame, account: Account) -> pl.DataFrame:

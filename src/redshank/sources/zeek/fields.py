@@ -18,6 +18,8 @@ FIELDS: Columns = {
     **CONN_FIELDS,
     **dict.fromkeys(("query", "answers", "server_name", "host", "method", "uri", "username", "auth_success"), _TEXT),
     **dict.fromkeys(("trans_id", "qtype", "rcode", "status_code", "auth_attempts", "trans_depth"), _COUNT),
+    **dict.fromkeys(("user_agent", "referrer"), _TEXT),
+    **dict.fromkeys(("request_body_len", "response_body_len"), _COUNT),
 }
 """`ts` may be a number or a date. `answers` is a list in JSON, which is read as its text."""
 

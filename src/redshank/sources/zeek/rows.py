@@ -11,7 +11,7 @@ from redshank.sources.text.values import epoch_time, offset_time
 from redshank.sources.zeek.conn import conn_flows
 from redshank.sources.zeek.dns import dns_queries
 from redshank.sources.zeek.fields import ENDPOINT_NAMES, FIELDS, MARKS
-from redshank.sources.zeek.sessions import session_notes
+from redshank.sources.zeek.sessions import http_requests, session_notes
 
 _MILLISECONDS = 1e11  # as seconds, this would be the year 5138
 _STILL_OPEN = ["conn_long", "open_conn", "open_ssl", "open_http"]  # their rows come again in the ordinary logs
@@ -37,6 +37,8 @@ def interpret(rows: pl.DataFrame, account: Account, reading: Reading) -> Parsed:
         return Parsed(batch)
     if len(dns := rows.filter(is_dns & ~is_conn)):
         batch["dns"] = dns_queries(dns, account)
+    if reading.requests and len(http := rows.filter(_has_any(("trans_depth", "host")) & ~is_dns & ~is_conn)):
+        batch["requests"] = http_requests(http, account)
     return Parsed(batch, session_notes(rows.filter(~is_dns & ~is_conn)))
 
 
