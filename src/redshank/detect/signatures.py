@@ -48,12 +48,14 @@ class Signatures(Detector):
     def explain(self, finding: Finding) -> Evidence:
         rule = finding["signature"] or f"rule {finding['signature_id']}"
         lasting = f" in {duration(seconds_of(finding))}" if finding["alerts"] > 1 else ""
+        number = finding["signature_id"]
+        is_made_up = number is not None and number < 0  # for a kind of rule that has no numbers
+        about = ", ".join(filter(None, (None if is_made_up else f"rule {number}", finding["category"])))
         return self.evidence(
             finding,
             subject=f"{finding['signature_id']} {finding['culprit']}",
             action=f'set off "{rule}" towards {hosts_phrase(finding)}',
-            summary=f'{counted(finding["alerts"], "alert")}{lasting} of "{rule}" (rule {finding["signature_id"]}'
-            + (f", {finding['category']})" if finding["category"] else ")"),
+            summary=f'{counted(finding["alerts"], "alert")}{lasting} of "{rule}"' + (f" ({about})" if about else ""),
             techniques=tuple(finding["techniques"] or ()),
             observations=(self.count("alerts", finding["alerts"], "alerts"),),
             **{"strength": _CONTEXT_STRENGTH, "is_context": True} if finding["is_informational"] else {},

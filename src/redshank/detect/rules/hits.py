@@ -16,7 +16,7 @@ from redshank.schema.tables import Table
 class Hits(Signatures):
     def __init__(self, settings: Settings, site: Site, rules: RuleSet, table: Table) -> None:
         super().__init__(settings, site)
-        self._rules, self.table = rules, table  # type: ignore[misc]
+        self._rules, self.table = rules, table  # type: ignore[misc, assignment]
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         alerts = self._rules.match(self.table, pane)

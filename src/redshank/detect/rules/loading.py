@@ -66,6 +66,10 @@ class Rules(NamedTuple):
     def needs_details(self) -> bool:
         return any(each.needs_details for each in self.sets)
 
+    @property
+    def needs_requests(self) -> bool:
+        return any("requests" in each.tables for each in self.sets)
+
     def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], ledger: Ledger) -> Iterator[Batch]:
         for each in self.sets:
             batches = each.feed(batches, inputs, ledger)
