@@ -59,7 +59,7 @@ def read_for_learning(
         if holds_traces(run.inputs, wants_traces(detectors)):
             if label is not None or normal is not None or wanted.labels or wanted.features:
                 raise UsageError("--label, --labels, --normal and --features do not apply to system-call traces")
-            read = TraceSet.read(run.inputs, run.ledger)
+            read = TraceSet.read(run.inputs, run.ledger, run.settings.time_zone)
             run.ledger.interrupted = run.stop.is_set()
         else:
             for name in filter(lambda name: wants_traces([name]), detectors):

@@ -4,7 +4,7 @@ Traffic only adds to a few bounded frames here. The work is done at the end, for
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
@@ -143,7 +143,7 @@ class Directory:
         kinds = own, self._served.rows.filter(is_called), self._resolved.rows.filter(is_called)
         return next((rows["address"].unique().sort().to_list() for rows in kinds if len(rows)), [])
 
-    def addresses_of_host(self, name: str, time: datetime, home: Container[int]) -> list[int]:
+    def addresses_of_host(self, name: str, time: datetime, is_home: Callable[[int], bool]) -> list[int]:
         """Of a home host, by its name with or without its domain. Nothing, if the name stands for several hosts."""
         known = pl.col("name")
         is_called = (known == name) | known.str.starts_with(f"{name}.")
@@ -151,11 +151,11 @@ class Directory:
         macs = holders.filter(is_called | (known == name.partition(".")[0]))["mac"].unique()
         spans = holders.filter(pl.col("mac").is_in(macs.implode())).sort(pl.col("start") <= time, "start", "address")
         held = self._holders_of(spans["address"].unique())
-        kinds = (
+        kinds: tuple[Iterable[int], ...] = (
             [each for each in spans["address"] if held.at(each, time) in macs][-1:] if len(macs) == 1 else [],
             *(each.rows.filter(is_called)["address"].unique().sort() for each in (self._served, self._resolved)),
         )
-        found = next(filter(None, ([each for each in kind if each in home] for kind in kinds)), [])
+        found = next(filter(None, ([each for each in kind if is_home(each)] for kind in kinds)), [])
         return found if len({":" in address_text(each) for each in found}) == len(found) else []
 
     def _namer(self, addresses: pl.Series) -> Callable[[str, datetime], str | None]:

@@ -114,7 +114,7 @@ def _open_model(
         (source, "the model") if isinstance(source, Model | TraceModel) else (load_trained(source), source)
     )
     if isinstance(trained, TraceModel):
-        return with_trace_model(trained, origin, only, chosen), None
+        return with_trace_model(trained, origin, only, chosen, run.host), None
     model, state = (trained, trained.baseline) if isinstance(trained, Model) else (None, trained)
     if named and not model:
         raise UsageError(f"{named[0]!r} needs a model of flows, and {origin} holds only a baseline")

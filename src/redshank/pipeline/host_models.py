@@ -11,14 +11,17 @@ from redshank.learn.traces.model import TraceModel
 from redshank.schema.errors import FileError, UsageError
 
 
-def with_trace_model(model: TraceModel, origin: object, only: Sequence[str], chosen: list[Factory]) -> list[Factory]:
+def with_trace_model(
+    model: TraceModel, origin: object, only: Sequence[str], chosen: list[Factory], host: str | None
+) -> list[Factory]:
+    """`host` stands in where the training logs named none, as it does for the inputs."""
     judges_calls = Sequences in chosen or "model" in only
     if not (judges_calls or (model.users and Users in chosen)):
         raise UsageError("--only leaves out the model: add the group 'model' or 'hosts', or drop --model")
     detectors = [each for each in chosen if each is not Sequences]
     if model.users and (Users in chosen or "model" in only):
         try:
-            saved = restored_habits(model.users)
+            saved = restored_habits(model.users, host)
         except ValueError as error:
             raise FileError(origin, f"not a usable model: {error}") from None
         detectors = [*(each for each in detectors if each is not Users), partial(Users, saved=saved)]

@@ -64,7 +64,7 @@ class Run:
         host: str | None = None,
     ) -> None:
         self.settings, self.span, self.ledger, self.stop = settings, span or Span(), Ledger(), Event()
-        self._netflow, self._host = netflow, host
+        self._netflow, self.host = netflow, host
         self.takes_calls = False
         self.wants_requests = False
         self.inputs = find_inputs(locations, self.stop)
@@ -111,7 +111,7 @@ class Run:
         calls = calls.filter(time.is_null() | time.is_between(self.span.since, self.span.until, "left"))
         self.ledger.calls += len(calls)
         self._extend(*calls.select(first=time.min(), last=time.max()).row(0))
-        return calls.with_columns(time.fill_null(NO_TIME), pl.col("host").fill_null(pl.lit(self._host, pl.String)))
+        return calls.with_columns(time.fill_null(NO_TIME), pl.col("host").fill_null(pl.lit(self.host, pl.String)))
 
     def _captures(self, inputs: Sequence[Input], may_ignore: bool) -> list[Input]:
         """Logs in a folder are passed over, if there are captures too and nothing else is wanted."""

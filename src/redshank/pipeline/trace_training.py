@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from redshank.detect.hosts.users import learn_users
+from redshank.learn.state import State
 from redshank.learn.traces.model import NORMAL, TraceModel
 from redshank.pipeline.run import Run
 from redshank.respond.flow_files import table_writer
@@ -31,15 +33,18 @@ class TraceSet:
     name: str
     calls: pl.DataFrame  # `trace`, `program` and `call`, sorted by `trace`
     traces: pl.DataFrame  # as `read_traces` gives them
+    users: State | None = None  # the habits of login users, in the traces that are no attacks
 
     @classmethod
-    def read(cls, inputs: Sequence[Input], ledger: Ledger | None = None) -> "TraceSet":
+    def read(cls, inputs: Sequence[Input], ledger: Ledger | None = None, time_zone: str = "UTC") -> "TraceSet":
         calls, traces = read_traces(inputs, ledger)
         if ledger:
             ledger.calls = len(calls)
         paths = (Path(source.account.name) for source in inputs if trace_format(source))
         names = [path.parent.name or "." for path in paths] if len(inputs) > 3 else [path.name for path in paths]
-        return cls(listed(list(dict.fromkeys(names)), most=3), calls.select("trace", "program", "call"), traces)
+        attacks = traces.filter(pl.col("label") != NORMAL)
+        users = learn_users(calls.join(attacks, on="trace", how="anti", maintain_order="left"), time_zone)
+        return cls(listed(list(dict.fromkeys(names)), most=3), calls.select("trace", "program", "call"), traces, users)
 
     @property
     def is_attack(self) -> np.ndarray:
@@ -97,7 +102,7 @@ def train_on_traces(
         raise DataError(f"{given.name}: {error}") from None
     digest = hashlib.sha256(normal.calls.write_csv().encode()).hexdigest()
     data = {"name": given.name, "traces": len(normal.traces), "calls": len(normal.calls), "sha256": digest}
-    return replace(model, about={**model.about, "data": data})
+    return replace(model, about={**model.about, "data": data}, users=given.users)
 
 
 def write_trace_scores(model: TraceModel, run: Run, path: Path) -> Counter[str | None]:

@@ -38,7 +38,8 @@ def read_inputs(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
 
 def _read_groups(groups: dict[Format, list[Input]], traces: list[Input], reading: Reading) -> Iterator[Batch]:
     yield from merge_streams([(0, found.read(sources, reading)) for found, sources in groups.items()])
-    yield from ({"calls": calls} for calls in read_calls(traces))  # not merged, since some have no times
+    for calls in read_calls(traces):  # not merged, since some have no times
+        yield {"calls": calls}
     refuse_if_unread(reading.ledger.accounts)
 
 

@@ -8,7 +8,7 @@ from redshank.schema.addresses import ADDRESS, Network, address_number, address_
 from redshank.schema.tables import CLAIMS, DNS, conform
 from tests.support.evidence import MIDNIGHT
 
-HOME = Network.parse("10.0.0.0/8")
+HOME = Network.parse("10.0.0.0/8").__contains__
 
 
 def addresses(*texts):

@@ -1,22 +1,19 @@
 import json
-from dataclasses import replace
 from threading import Event
 
 import pytest
 
 import redshank
 from redshank import Settings
-from redshank.detect.hosts.users import learn_users
 from redshank.lab.simulator import Office, Simulation, attacks
 from redshank.lab.simulator.audit import record, server_log
 from redshank.learn.model_file import save_model
-from redshank.learn.traces.stide import Stide
 from redshank.pipeline.analysis import find_incidents
 from redshank.pipeline.run import start_run
+from redshank.pipeline.trace_training import TraceSet, train_on_traces
 from redshank.respond.formats import write_incidents
 from redshank.respond.report import write_report
 from redshank.schema.settings import AllowRule, WindowSettings
-from redshank.sources.calls import read_traces
 from redshank.sources.inputs import find_inputs
 
 DAY, HOUR = 86_400, 3600
@@ -32,8 +29,7 @@ def log(tmp_path):
 
 
 def trained(path):
-    calls = read_traces(find_inputs([path], Event())).calls
-    save_model(replace(Stide().fit(calls).model_, users=learn_users(calls, "UTC")), path.with_suffix(".model"))
+    save_model(train_on_traces(TraceSet.read(find_inputs([path], Event())), "stide"), path.with_suffix(".model"))
     return path.with_suffix(".model")
 
 

@@ -16,20 +16,20 @@ def with_addresses(
     evidence: Iterable[Evidence], settings: Settings, directory: Directory, site: Site, ledger: Ledger
 ) -> list[Evidence]:
     """From the settings, or the name itself, or the home network's names. What a process spoke to is never used."""
-    items, given, unknown = [], _given(settings), set()
-    for each in evidence:
-        if each.process:
-            name = (each.process.host or "").lower().rstrip(".")
-            own = [number] if (number := address_number(name)) is not None else None
-            found = own or (directory.addresses_of_host(name, each.start, site.home) if name and site.start else [])
-            addresses = given.get(name) or tuple(map(address_text, found))
-            if not addresses:
-                unknown.add(each.actor)
-            items.append(
-                replace(each, sources=addresses[:1], actor=addresses[0], aliases=addresses[1:]) if addresses else each
-            )
+    given, unknown = _given(settings), set()
+
+    def placed(each: Evidence, host: str | None) -> Evidence:
+        name = (host or "").lower().rstrip(".")
+        if (number := address_number(name)) is not None:
+            found = [number]
         else:
-            items.append(each)
+            found = directory.addresses_of_host(name, each.start, site.home.__contains__) if name and site.start else []
+        if addresses := given.get(name) or tuple(map(address_text, found)):
+            return replace(each, sources=addresses[:1], actor=addresses[0], aliases=addresses[1:])
+        unknown.add(each.actor)
+        return each
+
+    items = [placed(each, each.process.host) if each.process else each for each in evidence]
     if unknown and site.start:
         ledger.note(
             f"no address is known for {listed(sorted(unknown))}, so host and network evidence stay apart; "

@@ -85,12 +85,12 @@ def learn_users(calls: pl.DataFrame, time_zone: str) -> "State | None":
     return State.of(facts, {}) if len(habits) else None
 
 
-def restored_habits(saved: "State") -> pl.DataFrame:
+def restored_habits(saved: "State", host: str | None) -> pl.DataFrame:
     """They count as older than any input. Raises ValueError for a malformed state."""
     columns = {name: saved.texts(name) for name in _HABIT}
     if len(set(map(len, columns.values()))) > 1:
         raise ValueError("the users' profiles are uneven")
-    habits = pl.DataFrame(columns, dict.fromkeys(_HABIT, pl.String)).with_columns(pl.col("host").replace("", None))
+    habits = pl.DataFrame(columns, dict.fromkeys(_HABIT, pl.String)).with_columns(pl.col("host").replace("", host))
     return habits.with_columns(origin=pl.lit(""), day=pl.lit(NO_TIME.date()), time=pl.lit(NO_TIME, TIME))
 
 
@@ -114,8 +114,9 @@ def _days(days: pl.DataFrame, habits: pl.DataFrame) -> pl.DataFrame:
     """For each of these days of users, what was new and what was known before. An hour next to a known one is usual."""
     rows = days.select(*_WHO, log="origin", today="day").join(habits, on=_WHO, nulls_equal=True)
     is_old, is_today = pl.col("day") < pl.col("today"), pl.col("day") == pl.col("today")
-    hour = pl.when(_WHAT == "hour").then(_VALUE.cast(pl.Int32, strict=False))
-    rows = rows.with_columns(hour=hour).sort("time", *_HABIT)
+    rows = rows.with_columns(hour=pl.when(_WHAT == "hour").then(_VALUE.cast(pl.Int32, strict=False))).sort(
+        "time", *_HABIT
+    )
     hour, usual = pl.col("hour"), pl.col("hour").filter(is_old).implode()
     is_near = pl.any_horizontal(((hour + step) % 24).is_in(usual) for step in (23, 0, 1))
     is_new, is_odd = is_today & (_WHAT == "program"), is_today & hour.is_not_null() & ~is_near
