@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from redshank.learn.traces.model import TraceModel
 
 _CONTEXT = 200  # calls of a trace that are judged again with those in the next pane
-_FEW_TRACES = 20
+_MARGIN = 0.15  # for each tenfold of traces judged
 _LEAST_THRESHOLD = 0.01
 _NEW_PROGRAM = 1.2  # the most that is made of a program that the model has no profile of
 
@@ -45,7 +45,7 @@ class TrainedTraces(HostDetector):
         alarms = scores.filter("alarm").drop("program")
         if alarms.is_empty():
             return None
-        margin = 1 + math.log10(max(1, self._traces / _FEW_TRACES)) / 4
+        margin = 1 + _MARGIN * math.log10(self._traces)
         excess = (pl.col("score") / pl.col("threshold").clip(_LEAST_THRESHOLD)).clip(1) / margin
         ratio = pl.when(excess < 1).then(excess.clip(LEAD_RATIO, AT_MOST_A_LEAD)).otherwise(excess.clip(1, 9))
         runs = self._strangest_runs(calls.join(alarms, on="trace", how="semi", maintain_order="left"))
