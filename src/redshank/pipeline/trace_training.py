@@ -62,11 +62,13 @@ class TraceSet:
 
 
 def holds_traces(inputs: Sequence[Input], is_wanted: bool = False) -> bool:
-    """In a folder that has traffic too, the traces are passed over unless they are wanted."""
-    others = [source for source in inputs if not trace_format(source)]
-    if len(others) == len(inputs):
+    """Traces that merely lie in a folder of traffic, or of mostly other files, are passed over unless wanted."""
+    traces, others = ([source for source in inputs if bool(trace_format(source)) is kind] for kind in (True, False))
+    if not traces:
         return False
-    return is_wanted or not all(source.in_folder for source in inputs) or not any(map(recognise, others))
+    if is_wanted or not all(source.in_folder for source in traces):
+        return True
+    return len(traces) >= len(others) and not any(map(recognise, others))
 
 
 def configure_for_traces(

@@ -23,7 +23,7 @@ Window: TypeAlias = Annotated[int, Field(ge=2, le=WIDEST)]
 Frame: TypeAlias = Annotated[int, Field(ge=0, lt=1 << 31)]
 
 _FEWEST_TRACES, _PIECES, _SHORTEST_PIECE, _FEWEST_CALLS = 5, 100, 50, 20
-_FOLDS = 3
+_FOLDS, _ONE_IN = 10, 3
 
 
 class TraceTraining(NamedTuple):
@@ -53,15 +53,7 @@ class TraceLearner(BaseEstimator, ABC):  # type: ignore[misc]
 
     def fit(self, table: pl.DataFrame) -> Self:
         settings, grouped, notes = checked_settings(self), Grouped.of(table), list[str]()
-        calls, programs = (
-            tuple(each.drop_nulls().unique().sort()) for each in (grouped.calls, grouped.traces["program"])
-        )
-        if len(table) < _FEWEST_CALLS:
-            raise DataError(
-                f"{counted(len(table), 'call')} cannot teach what is normal; it takes {_FEWEST_CALLS} or more"
-            )
-        if len(calls) > MOST_CALLS:
-            raise DataError(f"it has {len(calls):,} different calls, and a model holds at most {MOST_CALLS:,}")
+        calls, programs = _names(grouped)
         random = np.random.default_rng(self.random_state)
         training = TraceTraining(grouped.numbered(calls, programs), len(calls), len(programs), random, notes)
         judge, scores, owners = self._fitted(training)
@@ -95,6 +87,16 @@ class TraceLearner(BaseEstimator, ABC):  # type: ignore[misc]
         return judge, np.concatenate(scores), np.concatenate(owners)
 
 
+def _names(grouped: Grouped) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Of the calls and of the programs."""
+    if len(grouped.calls) < _FEWEST_CALLS:
+        raise DataError(f"it has {counted(len(grouped.calls), 'call')}, and learning takes {_FEWEST_CALLS} or more")
+    calls, programs = (tuple(each.drop_nulls().unique().sort()) for each in (grouped.calls, grouped.traces["program"]))
+    if len(calls) > MOST_CALLS:
+        raise DataError(f"it has {len(calls):,} different calls, and a model holds at most {MOST_CALLS:,}")
+    return calls, programs
+
+
 def _in_enough_parts(training: TraceTraining) -> Sequences:
     traces = training.traces
     if len(traces) >= _FEWEST_TRACES:
@@ -106,13 +108,13 @@ def _in_enough_parts(training: TraceTraining) -> Sequences:
 
 
 def _held_out(traces: Sequences, just_once: bool) -> list[np.ndarray]:
-    """The thirds of each program's traces, in order: neighbours are alike, and shuffling would flatter the judge."""
-    programs = pl.Series("program", traces.programs).to_frame()
-    third = pl.int_range(pl.len()) * _FOLDS // pl.len()
-    thirds = programs.select(third.over("program")).to_series().to_numpy()
-    if not (thirds == 1).any():  # every program ran once
-        thirds = programs.select(third).to_series().to_numpy()
-    return [thirds == fold for fold in ([1] if just_once else np.unique(thirds))]
+    """Each program's traces are dealt in turn. A judge that is fitted just once keeps the first of each."""
+    order = np.argsort(traces.programs, kind="stable")
+    turns = np.argsort(order)
+    if not just_once:
+        return [turns % _FOLDS == fold for fold in range(min(_FOLDS, len(traces)))]
+    is_held = (turns - np.searchsorted(traces.programs[order], traces.programs)) % _ONE_IN == 1
+    return [is_held if is_held.any() else turns % _ONE_IN == 1]
 
 
 def _thresholds(scores: np.ndarray, owners: np.ndarray, programs: int, rate: float) -> np.ndarray:

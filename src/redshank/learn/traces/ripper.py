@@ -9,7 +9,7 @@ from pydantic import Field
 from redshank.learn.rules.induction.covering import induce
 from redshank.learn.settings import Count
 from redshank.learn.traces.contract import TraceLearner, TraceTraining, Window
-from redshank.learn.traces.judges.predictions import ANY, CallRules, distinct_windows
+from redshank.learn.traces.judges.predictions import ANY, CallRules
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -24,12 +24,9 @@ class TraceRipper(TraceLearner):
 
     def fit_judge(self, training: TraceTraining) -> CallRules:
         traces = training.traces
-        ends, inverse = distinct_windows(traces, self.window)
-        windows, counts, programs = (
-            traces.windows(ends, self.window),
-            np.bincount(inverse),
-            traces.programs[traces.owners[ends]],
-        )
+        ends, inverse = traces.distinct(self.window)
+        windows, counts = traces.windows(ends, self.window), np.bincount(inverse)
+        programs = traces.programs[traces.owners[ends]]
         found = {
             each: self._rules(windows[programs == each], counts[programs == each], training)
             for each in np.unique(programs)
@@ -37,10 +34,8 @@ class TraceRipper(TraceLearner):
         owners = np.repeat(list(found), [len(each) for each in found.values()]).astype(np.int32)
         rules = CallRules(self.frame, owners, np.concatenate(list(found.values())), np.empty(0, np.float32))
         met = rules.first_met(windows, programs)
-        right, covered = (
-            np.bincount(met, each, len(owners))
-            for each in (counts * (rules.windows[met, -1] == windows[:, -1]), counts)
-        )
+        is_right = rules.windows[met, -1] == windows[:, -1]
+        right, covered = (np.bincount(met, each, len(owners)) for each in (counts * is_right, counts))
         return replace(rules, confidences=((right + 1) / (covered + 2)).astype(np.float32))
 
     def _rules(self, windows: np.ndarray, counts: np.ndarray, training: TraceTraining) -> np.ndarray:

@@ -66,6 +66,12 @@ class Sequences:
         run_keys(self.calls, self.bounds, self.programs, width, keys := np.empty(len(self.calls), np.int64))
         return keys
 
+    def distinct(self, width: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """A call that ends each different window, and for every call the number of its window."""
+        keys = pl.Series(self.keys(width))
+        ends = keys.arg_unique()
+        return ends.to_numpy().astype(np.int64), keys.replace_strict(keys[ends], np.arange(len(ends))).to_numpy()
+
     def worst_mean(self, values: NDArray[np.float32], frame: int) -> NDArray[np.float64]:
         """For each trace, the greatest mean over `frame` calls in a row. With 0, the mean over all of it."""
         from redshank.learn.traces.running.kernels import frame_peaks

@@ -8,7 +8,7 @@ from redshank.schema.rulebook import Among, Rule, Rulebook
 
 _HOW = (
     "The first rule that matches predicts the call; call_2 is the call two before it. A wrong prediction costs the "
-    "rule's weight. Rules without a program are for the programs that have none."
+    "rule's weight. Rules without a program are for any program that was not trained on."
 )
 
 

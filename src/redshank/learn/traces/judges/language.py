@@ -57,13 +57,14 @@ class CallLanguage(Judge):
     repertoires: Repertoires
 
     def surprise(self, traces: Sequences) -> NDArray[np.float32]:
-        chances, before = np.full(len(traces.calls), _ANY_CALL), self._counts(traces.keys(0))
+        ends, inverse = traces.distinct(self.window)
+        chances, before = np.full(len(ends), _ANY_CALL), traces.keys(0)[ends]
         for width in range(1, self.window + 1):
-            runs, (_, followed, kinds) = self._counts(traces.keys(width)), before
-            is_informed = (followed > 0) & (traces.places >= width - 1)
-            np.divide(runs[0] + kinds * chances, followed + kinds, out=chances, where=is_informed)
-            before = np.roll(runs, 1, axis=1)
-        return (-np.log(np.clip(chances, 1e-30, 1))).astype(np.float32)
+            keys, (_, followed, kinds) = traces.keys(width), self._counts(before)
+            is_informed = (followed > 0) & (traces.places[ends] >= width - 1)
+            np.divide(self._counts(keys[ends])[0] + kinds * chances, followed + kinds, out=chances, where=is_informed)
+            before = keys[ends - 1]
+        return np.asarray((-np.log(np.clip(chances, 1e-30, 1))).astype(np.float32)[inverse])
 
     def scores(self, traces: Sequences) -> NDArray[np.float64]:
         surprise = self.surprise(traces)
@@ -81,5 +82,5 @@ class CallLanguage(Judge):
         require(len(self.repertoires.makes) <= MOST_REPERTOIRES + programs + 1, "the sets of calls are too many")
 
     def _counts(self, keys: NDArray[np.int64]) -> NDArray[np.float32]:
-        places = pl.Series(keys).replace_strict(self.keys, np.arange(len(self.keys)), default=-1).to_numpy()
-        return np.asarray(self.counts.take(places, axis=1) * (places >= 0))
+        places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
+        return np.asarray(self.counts[:, places] * (self.keys[places] == keys))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from redshank.learn.scorers.scorer import require, require_array, require_indices
@@ -22,7 +21,7 @@ class CallRules(Judge):
     confidences: NDArray[np.float32]
 
     def surprise(self, traces: Sequences) -> NDArray[np.float32]:
-        ends, inverse = distinct_windows(traces, self.windows.shape[1])
+        ends, inverse = traces.distinct(self.windows.shape[1])
         windows = traces.windows(ends, self.windows.shape[1])
         rules = self.first_met(windows, traces.programs[traces.owners[ends]])
         is_broken = (rules >= 0) & (self.windows[rules, -1] != windows[:, -1])
@@ -49,10 +48,3 @@ class CallRules(Judge):
         require(is_known, "a rule names no known call")
         require_array("confidences", self.confidences, np.float32, len(self.programs))
         require(((self.confidences >= 0) & (self.confidences <= 1)).all(), "the confidences are out of range")
-
-
-def distinct_windows(traces: Sequences, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """A call that ends each different window, and for every call the number of its window."""
-    keys = pl.Series(traces.keys(width))
-    ends = keys.arg_unique()
-    return ends.to_numpy().astype(np.int64), keys.replace_strict(keys[ends], np.arange(len(ends))).to_numpy()
