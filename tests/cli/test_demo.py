@@ -11,3 +11,5 @@ def test_the_demo_says_that_it_is_simulated_and_finds_the_planted_scan(cli, tmp_
     assert scan.source in incident.sources
     assert {"port_scan", "password_guessing", "beacon", "exfiltration"} <= set(incident.kinds)
     assert incident.id in done.stdout
+    assert "1 incident\n" in done.stdout
+    assert all(f"  {kind}: " in done.stdout for kind in ("signature", "unusual process", "beacon"))
