@@ -8,7 +8,7 @@ from typing import Any
 
 from redshank.cli.progress import showing_progress
 from redshank.cli.session import session
-from redshank.learn.registry import DETECTORS, TRACE_DETECTORS
+from redshank.learn.registry import DETECTORS, TRACE_DETECTORS, UnknownSettingError
 from redshank.pipeline.datasets import Classes, FlowReader, all_flows, load_dataset, regroup
 from redshank.pipeline.trace_training import TraceSet, holds_traces
 from redshank.pipeline.traffic_rows import TrafficRows
@@ -32,7 +32,8 @@ def check_either(for_rows: Callable[[], object], for_traces: Callable[[], object
         try:
             for_traces()
         except UsageError as other:
-            raise (other if wants_traces(detectors) else refusal) from None
+            fits_better = isinstance(refusal, UnknownSettingError) and not isinstance(other, UnknownSettingError)
+            raise (other if fits_better or wants_traces(detectors) else refusal) from None
 
 
 def wants_traces(detectors: Iterable[str]) -> bool:

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from redshank.learn.traces.contract import TraceLearner
 
 
+class UnknownSettingError(UsageError):
+    """The detector has no setting of that name."""
+
+
 class Entry(NamedTuple):
     name: str
     family: str  # also the folder that holds it
@@ -110,6 +114,6 @@ def _made(name: str, entries: dict[str, Entry], settings: dict[str, object]) -> 
     learner = entries[name].load()()
     known = learner.get_params()
     for key in settings.keys() - known.keys():
-        raise UsageError(f"{name} has no setting {key!r}{suggestion(key, known)}")
+        raise UnknownSettingError(f"{name} has no setting {key!r}{suggestion(key, known)}")
     learner.set_params(**settings)
     return learner

@@ -57,7 +57,7 @@ class Sequences:
     def windows(self, ends: np.ndarray, width: int) -> NDArray[np.int32]:
         """A line for each of these calls, with those before it. Before the start of its trace, they are 0."""
         back = np.arange(width - 1, -1, -1)
-        return self.calls.take(ends[:, None] - back, mode="clip") * (self.places[ends, None] >= back)
+        return np.asarray(self.calls.take(ends[:, None] - back, mode="clip") * (self.places[ends, None] >= back))
 
     def keys(self, width: int) -> NDArray[np.int64]:
         """For each call, a hash of its program and of the run of up to `width` calls that it ends."""

@@ -25,14 +25,17 @@ class _Network(nn.Module):
         super().__init__()
         self.call = nn.Linear(calls + 2, _EMBEDDING, bias=False)
         self.program = nn.Linear(programs + 1, _EMBEDDING, bias=False)
-        nn.init.normal_(self.call.weight)
+        for embedding in (self.call, self.program):
+            nn.init.normal_(embedding.weight)
         self.lstm = nn.LSTM(_EMBEDDING, units, batch_first=True)
         self.next_call = nn.Linear(units, calls + 2)
+        self.habits = nn.Linear(programs + 1, calls + 2, bias=False)  # which calls a program makes at all
 
     def forward(self, rows: Tensor) -> Tensor:
         calls, program = _one_hot(rows[:, 1:], self.call.in_features), _one_hot(rows[:, :1], self.program.in_features)
         states = self.lstm(self.call(calls[:, :-1]) + self.program(program))[0][:, -JUDGED:]
-        return -(self.next_call(states).log_softmax(-1) * calls[:, -JUDGED:]).sum(-1)
+        odds: Tensor = self.next_call(states) + self.habits(program)
+        return -(odds.log_softmax(-1) * calls[:, -JUDGED:]).sum(-1)
 
 
 def _one_hot(numbers: Tensor, size: int) -> Tensor:
