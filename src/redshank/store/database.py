@@ -80,6 +80,7 @@ class Store:
             yield connection
 
 
-def next_change(connection: sa.Connection) -> int:
-    """A number for the `change` column of the incidents that this transaction alters, so that live pages notice."""
-    return int(connection.scalar(state.update().values(change=state.c.change + 1).returning(state.c.change)) or 0)
+def next_change(connection: sa.Connection, count: int = 1) -> int:
+    """The first of `count` numbers for the `change` column of altered incidents, by which live pages notice them."""
+    update = state.update().values(change=state.c.change + count).returning(state.c.change)
+    return int(connection.execute(update).scalar_one()) - count + 1

@@ -78,6 +78,7 @@ verdicts = sa.Table(
     metadata,
     _serial(),
     _required("incident_id", Text, index=True),  # follows a merge
+    sa.Column("moved_from", Text),  # the incident that it was given on, if it has followed one
     _required("verdict", Text),  # "confirmed" or "benign"
     _required("note", Text, server_default=""),
     sa.Column("incident", Document),  # as it was when judged

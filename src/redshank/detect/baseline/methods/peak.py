@@ -51,7 +51,7 @@ class Peak(Method):
         hours = np.maximum(self.hosts.hours[slots], 1)
         rise = np.sqrt((hours + 1) / hours) * _DRIFT_A_DAY ** (1 / 24)
         rise[self.hosts.is_server[slots] & (hours <= 24)] = np.inf  # a server's load follows a day that is still unseen
-        self._own[slots] = np.minimum(peaks, self._references(slots) * rise[:, None, None])
+        self._own[slots] = np.minimum(peaks, self.references(slots) * rise[:, None, None])
 
     def start_judging(self) -> None:
         """The first hour is taken on trust only as far as other hosts cannot contradict it."""
@@ -62,7 +62,7 @@ class Peak(Method):
         clients = np.count_nonzero(is_client & peaks.any(axis=(1, 2)))
         doubt = is_client * (0 if clients < _SOME_PEERS else 0.5 if clients < _MANY_PEERS else 1)
         self._own[slots] = 0
-        excess = np.maximum(peaks / self._references(slots), 1)
+        excess = np.maximum(peaks / self.references(slots), 1)
         self._own[slots] = peaks / excess ** doubt[:, None, None]
         self._seen[slots] = np.minimum(self._seen[slots], self._own[slots, None])
 
@@ -85,7 +85,8 @@ class Peak(Method):
             np.maximum(reference, 24 * is_young * self._own[slots, scale - 1], out=reference)
         return reference
 
-    def _references(self, slots: np.ndarray) -> np.ndarray:
+    def references(self, slots: np.ndarray) -> np.ndarray:
+        """By host, scale and metric."""
         return np.stack([self._reference(slots, scale) for scale in self.scales], axis=1)
 
     def _compare_peers(self, slots: np.ndarray) -> np.ndarray:

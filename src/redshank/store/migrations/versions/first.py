@@ -117,6 +117,7 @@ def upgrade() -> None:
     op.create_table(
         "verdicts",
         sa.Column("id", _SERIAL, nullable=False),
+        sa.Column("moved_from", sa.Text),
         sa.Column("incident_id", sa.Text, nullable=False),
         sa.Column("verdict", sa.Text, nullable=False),
         sa.Column("note", sa.Text, server_default="", nullable=False),

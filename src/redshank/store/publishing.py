@@ -1,0 +1,116 @@
+"""Brings the store into line with what an origin now reports. Doing so twice changes nothing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from redshank.schema.findings import Incident
+from redshank.schema.status import GONE
+from redshank.store.database import Store, next_change
+from redshank.store.documents import encode
+from redshank.store.filters import party_keys, searchable
+from redshank.store.incidents import in_groups, load, set_status
+from redshank.store.merging import inherit_status, merge, return_verdicts, successors
+from redshank.store.tables import documents, incidents, parties
+
+_COPIED = ("is_lead", "severity", "score", "start", "end")
+
+
+@dataclass
+class Publication:
+    """What one call of `publish` altered."""
+
+    added: list[Incident] = field(default_factory=list)  # new, or back after they were gone
+    changed: list[Incident] = field(default_factory=list)
+    withdrawn: list[str] = field(default_factory=list)
+    merged: dict[str, str] = field(default_factory=dict)  # the id of each, and of the one that it is now part of
+
+
+class _Report(NamedTuple):
+    incident: Incident
+    document: str
+    digest: str
+
+
+def publish(store: Store, origin: str, reported: Iterable[Incident], since: datetime | None = None) -> Publication:
+    """In one transaction. Of this origin's incidents that are not among these, those that ended before `since` are
+    history and stay. The others have merged into one of these, or are withdrawn unless someone has judged them.
+    """
+    reports = {each.id: _report(each) for each in reported}
+    with store.writing() as connection:
+        rows = _rows(connection, list(reports))
+        news = [report for each, report in reports.items() if _is_news(report, rows.get(each), origin)]
+        _write(connection, origin, news, rows)
+        vanished = load(connection, _unreported(connection, origin, reports, since))
+        done = Publication(merged=successors(vanished, [each.incident for each in reports.values()]))
+        done.withdrawn = [
+            each.incident.id for each in vanished if each.status == "open" and each.incident.id not in done.merged
+        ]
+        set_status(store, done.withdrawn, "withdrawn")
+        for incident, _, _ in news:
+            row = rows.get(incident.id)
+            (done.changed if row and row.status not in GONE else done.added).append(incident)
+            if row and row.status == "merged":
+                return_verdicts(store, incident.id, row.merged_into)
+        heirs = {each.id for each in done.changed} | set(done.merged.values())
+        for heir in sorted(heirs):
+            forebears = [each for each in vanished if done.merged.get(each.incident.id) == heir]
+            merge(store, [each.incident.id for each in forebears], heir)
+            inherit_status(store, reports[heir].incident, rows.get(heir), forebears)
+    return done
+
+
+def _report(incident: Incident) -> _Report:
+    document = encode(incident)
+    return _Report(incident, document, sha256(document.encode()).hexdigest()[:24])
+
+
+def _rows(connection: sa.Connection, ids: Sequence[str]) -> dict[str, sa.Row[Any]]:
+    names = "id", "number", "origin", "status", "digest", "end", "kinds", "is_lead", "merged_into", "allowed_by"
+    query = sa.select(*(incidents.c[name] for name in names))
+    return {row.id: row for some in in_groups(ids) for row in connection.execute(query.where(incidents.c.id.in_(some)))}
+
+
+def _is_news(report: _Report, row: sa.Row[Any] | None, origin: str) -> bool:
+    """Where two origins have seen the same incident, the one that saw it for longer tells it."""
+    if row is None or row.status in GONE:
+        return True
+    return row.digest != report.digest and (row.origin == origin or row.end <= report.incident.end)
+
+
+def _unreported(
+    connection: sa.Connection, origin: str, reports: dict[str, _Report], since: datetime | None
+) -> list[int]:
+    query = sa.select(*incidents.c["id", "number"]).where(incidents.c.origin == origin, incidents.c.status.not_in(GONE))
+    rows = connection.execute(query.where(incidents.c.end >= since) if since else query)
+    return sorted(number for each, number in rows if each not in reports)
+
+
+def _write(connection: sa.Connection, origin: str, news: Sequence[_Report], rows: dict[str, sa.Row[Any]]) -> None:
+    if not news:
+        return
+    now, fresh, revised = datetime.now(UTC), [], []
+    for change, (incident, _, digest) in enumerate(news, next_change(connection, len(news))):
+        values = {name: getattr(incident, name) for name in _COPIED} | searchable(incident)
+        values |= {"origin": origin, "digest": digest, "change": change, "changed_at": now, "merged_into": None}
+        if row := rows.get(incident.id):
+            revised.append(values | {"which": row.number, "status": "open" if row.status in GONE else row.status})
+        else:
+            fresh.append(values | {"id": incident.id, "status": "open", "stored_at": now})
+    numbers = {each: row.number for each, row in rows.items()}
+    if fresh:
+        inserted = connection.execute(incidents.insert().returning(*incidents.c["id", "number"]), fresh)
+        numbers |= {row.id: row.number for row in inserted}
+    if revised:
+        connection.execute(incidents.update().where(incidents.c.number == sa.bindparam("which")), revised)
+        for some in in_groups([each["which"] for each in revised]):
+            for table in (documents, parties):
+                connection.execute(table.delete().where(table.c.incident.in_(some)))
+    texts = [{"incident": numbers[each.incident.id], "text": each.document} for each in news]
+    connection.execute(documents.insert().values(document=sa.bindparam("text", type_=sa.Text)), texts)
+    if keys := [{"incident": numbers[each.id], "key": key} for each, _, _ in news for key in party_keys(each)]:
+        connection.execute(parties.insert(), keys)
