@@ -11,7 +11,7 @@ _PROGRAM = Path(__file__).parents[1] / "trace_scoring.py"
 
 def comparisons(_folder: Path) -> Iterator[Comparison]:
     commands = [
-        Command(detector, f"`{detector}`", [sys.executable, _PROGRAM, detector], times_itself=True)
+        Command("redshank", f"`{detector}`", [sys.executable, _PROGRAM, detector], times_itself=True)
         for detector in ("stide", "auto")
     ]
     yield Comparison("`model.score(calls)` on 10 million named system calls, in 10,000 traces", commands)
