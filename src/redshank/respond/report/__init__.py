@@ -9,14 +9,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from redshank.respond.report import advice, pictures
 from redshank.respond.report.page import write_page
 from redshank.respond.summary import summary_lines
-from redshank.respond.techniques import techniques_of
 from redshank.schema.findings import Incident
 from redshank.schema.ledger import Ledger
 from redshank.schema.severity import SEVERITIES
-from redshank.schema.wording import quantity
 
 
 def write_report(incidents: Sequence[Incident], ledger: Ledger, path: Path) -> None:
@@ -30,8 +27,4 @@ def write_report(incidents: Sequence[Incident], ledger: Ledger, path: Path) -> N
         counts={severity: counts[severity] for severity in reversed(SEVERITIES) if counts[severity]},
         ledger=ledger,
         account=summary_lines(ledger),
-        advice=advice,
-        pictures=pictures,
-        quantity=quantity,
-        techniques_of=techniques_of,
     )
