@@ -1,7 +1,6 @@
 """Drives the decoding kernel, and accounts for every frame that it skips."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -30,19 +29,38 @@ class Packets(NamedTuple):
     claim_names: Bytes = NO_BYTES
 
 
-def decode(batches: Iterable[Frames], accounts: Sequence[Account], settings: MeterSettings) -> Iterator[Packets]:
+class Decoder:
     """`accounts` is indexed by the origin of a frame."""
-    layers, fragments, sightings = np.zeros(1, LAYERS)[0], new_fragments(), new_sightings()
-    claims = new_claims()
-    window = int(settings.duplicate_seconds * SECOND)
-    counters = np.zeros((len(accounts), OVERLONG + 1), np.int64)
-    for data, frames in chain(batches, [Frames(NO_BYTES, np.zeros(0, FRAME))]):
+
+    def __init__(self, accounts: Sequence[Account], settings: MeterSettings) -> None:
+        self._accounts, self._window = accounts, int(settings.duplicate_seconds * SECOND)
+        self._state = np.zeros(1, LAYERS)[0], new_fragments(), new_sightings()
+        self._claims = new_claims()
+        self._counters = np.zeros((len(accounts), OVERLONG + 1), np.int64)
+
+    def add(self, batch: Frames) -> Packets:
+        """There must be a frame, as none means the end."""
+        data, frames = batch
         packets = np.empty(3 * len(frames) + HELD_PACKETS, PACKET)  # the worst case; untouched pages cost nothing
-        claims = with_room(claims, len(frames))
-        count = decode_frames(data, frames, layers, fragments, sightings, claims, window, counters, packets)
+        self._claims = claims = with_room(self._claims, len(frames))
+        count = decode_frames(data, frames, *self._state, claims, self._window, self._counters, packets)
         claimed, text, *_ = claims.fill[0].tolist()
-        yield Packets(data, packets[:count], claims.rows[:claimed].copy(), claims.names[:text].copy())
-    for account, counts in zip(accounts, counters.tolist(), strict=True):
-        account.skipped.update({reason: n for reason, n in zip(SKIP_REASONS, counts, strict=False) if n})
-        if counts[OVERLONG]:
-            account.remarks["malformed: IP length beyond the end of the frame"] = counts[OVERLONG]
+        return Packets(data, packets[:count], claims.rows[:claimed].copy(), claims.names[:text].copy())
+
+    def finish(self) -> Packets:
+        """The fragments that still wait for their first."""
+        return self.add(Frames(NO_BYTES, np.zeros(0, FRAME)))
+
+    def settle_accounts(self) -> None:
+        for account, counts in zip(self._accounts, self._counters.tolist(), strict=True):
+            account.skipped.update({reason: n for reason, n in zip(SKIP_REASONS, counts, strict=False) if n})
+            if counts[OVERLONG]:
+                account.remarks["malformed: IP length beyond the end of the frame"] += counts[OVERLONG]
+        self._counters[:] = 0
+
+
+def decode(batches: Iterable[Frames], accounts: Sequence[Account], settings: MeterSettings) -> Iterator[Packets]:
+    decoder = Decoder(accounts, settings)
+    yield from map(decoder.add, batches)
+    yield decoder.finish()
+    decoder.settle_accounts()

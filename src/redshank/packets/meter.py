@@ -10,12 +10,12 @@ from redshank.packets.decoder import NO_BYTES, Packets
 from redshank.packets.dns import new_queries
 from redshank.packets.flow_table import new_table
 from redshank.packets.hellos import new_hellos
-from redshank.packets.outbox import new_outbox
+from redshank.packets.outbox import Outbox, new_outbox
 from redshank.packets.records import PACKET
 from redshank.schema.ledger import Ledger
 from redshank.schema.protocols import SECOND
 from redshank.schema.settings import MeterSettings
-from redshank.schema.tables import Batch
+from redshank.schema.tables import Batch, join_batches
 
 BATCH_FLOWS = 1 << 16
 
@@ -48,8 +48,25 @@ class Meter:
 
     def finish(self) -> Iterator[Batch]:
         self._limits["finishing"] = True
+        yield from self.flush()
+
+    def flush(self, now: int = 0) -> Iterator[Batch]:
+        """Hand on what has ended without waiting for a full batch. A later `now` first moves the clock on."""
+        counts = self._table.counts[0]
+        if now > counts["clock"]:
+            counts["clock"], counts["has_chores"] = now, True
         yield from self._meter(Packets(NO_BYTES, np.zeros(0, PACKET)))
         yield self._collect()
+
+    def interim(self) -> Batch:
+        """What `finish` would give now. The meter goes on as if it had not been asked."""
+        queries, outbox = self._queries._replace(queue=self._queries.queue.copy()), new_outbox(self._batch_size)
+        parts, done = [self._tables(self._outbox) | self._claim_table()], 0
+        while done >= 0:
+            done = metering.copy_unfinished(self._table, queries, outbox, self._limits, done)
+            parts.append(self._tables(outbox))
+            outbox.fill[0] = 0
+        return join_batches(parts)
 
     def _meter(self, batch: Packets) -> Iterator[Batch]:
         index, state = 0, (self._table, self._queries, self._hellos, self._outbox, self._limits)
@@ -58,17 +75,23 @@ class Meter:
 
     def _collect(self) -> Batch:
         outbox = self._outbox
+        if evicted := np.count_nonzero(outbox.flows["end_reason"][: outbox.fill["flows"][0]] == metering.EVICTED):
+            self._ledger.losses["flows evicted early from the full flow table"] += int(evicted)
+        batch = self._tables(outbox) | self._claim_table()
+        outbox.fill[0], self._claims, self._claimed = 0, [], 0
+        return batch
+
+    def _tables(self, outbox: Outbox) -> Batch:
         flows, flow_text, queries, query_text = outbox.fill[0].tolist()
-        outbox.fill[0] = 0
         batch: Batch = {}
         if flows:
-            if evicted := np.count_nonzero(outbox.flows["end_reason"][:flows] == metering.EVICTED):
-                self._ledger.losses["flows evicted early from the full flow table"] += int(evicted)
             records = outbox.flows[:flows], outbox.src[:flows], outbox.dst[:flows]
             batch["flows"] = columns.flow_frame(*records, outbox.flow_names[:flow_text], self._details)
         if queries:
             batch["dns"] = columns.dns_frame(outbox.queries[:queries], outbox.query_names[:query_text])
-        if self._claims:
-            batch["claims"] = columns.claim_frame(*map(np.concatenate, zip(*self._claims, strict=True)))
-            self._claims, self._claimed = [], 0
         return batch
+
+    def _claim_table(self) -> Batch:
+        if not self._claims:
+            return {}
+        return {"claims": columns.claim_frame(*map(np.concatenate, zip(*self._claims, strict=True)))}

@@ -159,6 +159,30 @@ def _do_a_chore(table: FlowTable, queries: dns.Queries, outbox: Outbox, limits: 
 
 
 @kernel
+def copy_unfinished(table: FlowTable, queries: dns.Queries, outbox: Outbox, limits: Record, done: int) -> int:
+    """Send what finishing would, but leave the flows as they are. `queries` must have a copy of its queue.
+
+    Returns -1 when done, or how many flows are done once the outbox is full.
+    """
+    counts = table.counts[0]
+    while has_room(outbox):
+        if queries.queue[0].head < queries.queue[0].tail:
+            send_oldest_query(outbox, queries)
+            continue
+        if counts.head + done == counts.tail:
+            return -1
+        slot = flow_table.visit_ahead(table, done).slot
+        flow, reason = item(table.flows, slot), _timed_out(table, slot, counts.clock, limits)
+        if reason == _STAYS:
+            reason = CLOSED if flow.closed else END_OF_INPUT
+        direction = flow.reversed
+        send_flow(outbox, table, slot, reason)
+        flow.reversed = direction  # later packets may yet settle it otherwise
+        done += 1
+    return done
+
+
+@kernel
 def meter_packets(
     data: Bytes,
     packets: Array,

@@ -1,6 +1,6 @@
 """The columns of every table, and the batch that carries them down the pipeline."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
@@ -204,6 +204,11 @@ CLOCKS: Mapping[Table, str] = {
 
 Batch: TypeAlias = dict[Table, pl.DataFrame]
 """The next rows of some tables. Where one batch ends and the next begins never affects a result."""
+
+
+def join_batches(batches: Sequence[Batch]) -> Batch:
+    tables = dict.fromkeys(table for batch in batches for table in batch)
+    return {table: pl.concat(batch[table] for batch in batches if table in batch) for table in tables}
 
 
 def conform(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:

@@ -46,6 +46,10 @@ class Input:
     def chunks(self) -> Iterator[bytes]:
         return self._unpacked() if self.is_file else chain([self.head], self._rest_of_pipe)
 
+    def resume(self, head: bytes, rest: Iterator[bytes]) -> None:
+        """Go on with a pipe that another has begun to read."""
+        self.head, self._rest_of_pipe = _peek(chain([head], rest))
+
     def held(self) -> "Input":
         """Take a pipe into memory, so that it too can be read again."""
         if not self.is_file:

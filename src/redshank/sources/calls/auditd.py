@@ -50,16 +50,19 @@ def _in_order(sources: Sequence[Input]) -> Iterator[pl.DataFrame]:
     for source in sources:
         source.account.unit = "lines"
         for block in line_blocks(source):
-            calls = pl.concat([*held, _parse(block, source.account)])
-            is_repeat = ~pl.struct(_EVENT).is_first_distinct()
-            calls = skip_rows(calls, {NOT_NEEDED + "a repeated event": is_repeat}, source.account).sort(_EVENT)
+            calls = sort_events(pl.concat([*held, parse_calls(block, source.account)]), source.account)
             held = [calls.tail(_HELD_BACK)]
             if len(calls) > _HELD_BACK:
                 yield calls[:-_HELD_BACK]
     yield from held
 
 
-def _parse(block: LineBlock, account: Account) -> pl.DataFrame:
+def sort_events(calls: pl.DataFrame, account: Account) -> pl.DataFrame:
+    is_repeat = ~pl.struct(_EVENT).is_first_distinct()
+    return skip_rows(calls, {NOT_NEEDED + "a repeated event": is_repeat}, account).sort(_EVENT)
+
+
+def parse_calls(block: LineBlock, account: Account) -> pl.DataFrame:
     """A line is cut at its first stamp, so that text which a user got into a record cannot pass for another."""
     halves = pl.col("text").str.splitn("audit(", 2).struct.rename_fields(["opening", "body"]).struct.unnest()
     rows = block.texts().select("line", halves).filter(_OPENING != "----", ~_OPENING.str.starts_with("time->"))

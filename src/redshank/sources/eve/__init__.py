@@ -20,6 +20,7 @@ from redshank.sources.text.notes import Parsed, read_joined
 from redshank.sources.text.records import finish_requests, skip_rows
 from redshank.sources.text.values import host_name, offset_time, protocol_number, without_port
 
+NAME = "Suricata EVE"
 _TYPE = pl.col("event_type")
 _NAMED = ["tls", "quic", "http"]
 _FLOW_EVENT = re.compile(rb'"event_type"\s*:\s*"flow"')
@@ -27,34 +28,51 @@ _FLOW_EVENT = re.compile(rb'"event_type"\s*:\s*"flow"')
 
 def _recognise(head: bytes) -> str | None:
     is_eve = any(line.startswith("{") and '"event_type"' in line for line in first_lines(head, 20))
-    return "Suricata EVE" if is_eve else None
+    return NAME if is_eve else None
+
+
+def shows_flows(head: bytes) -> bool:
+    return _FLOW_EVENT.search(head) is not None
 
 
 def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
-    has_flows = any(_FLOW_EVENT.search(source.head) for source in inputs)
+    has_flows = any(shows_flows(source.head) for source in inputs)
     return read_joined(partial(_read_log, has_flows=has_flows), inputs, reading)
 
 
 def _read_log(source: Input, reading: Reading, has_flows: bool) -> Iterator[Parsed]:
-    account = source.account
-    account.unit = "lines"
-    queries, halves = QueryMatcher(account), HalfJoiner(account, reading)
+    source.account.unit = "lines"
+    log = EveLog(source.account, reading, has_flows)
     for block in line_blocks(source):
+        yield from log.add(block)
+    yield Parsed(log.held())
+
+
+class EveLog:
+    def __init__(self, account: Account, reading: Reading, has_flows: bool) -> None:
+        self._account, self._reading, self._has_flows = account, reading, has_flows
+        self._queries, self._halves = QueryMatcher(account), HalfJoiner(account, reading)
+
+    def add(self, block: LineBlock) -> Iterator[Parsed]:
+        account, reading = self._account, self._reading
         events = _events(block, account)
-        has_flows = has_flows or (events["event_type"] == "flow").any()
+        self._has_flows = has_flows = self._has_flows or (events["event_type"] == "flow").any()
         if has_flows:
             events = skip_rows(events, {NOT_NEEDED + "a netflow event beside flow events": _TYPE == "netflow"}, account)
         batch: Batch = {}
         if len(rows := events.filter(_TYPE.is_in(["flow", "netflow"]))):
-            batch["flows"] = flow_rows(rows, account, reading) if has_flows else halves.add(rows)
+            batch["flows"] = flow_rows(rows, account, reading) if has_flows else self._halves.add(rows)
         if len(rows := events.filter(_TYPE == "dns")):
-            batch["dns"] = queries.add(rows)
+            batch["dns"] = self._queries.add(rows)
         if len(rows := events.filter(_TYPE == "alert")):
             batch["alerts"] = alert_rows(rows, account)
         if reading.requests and len(rows := events.filter(_TYPE == "http")):
             batch["requests"] = _requests(rows, account)
         yield Parsed(batch, _notes(events.filter(_TYPE.is_in(_NAMED))))
-    yield Parsed({**halves.finish(), **queries.finish()})
+
+    def held(self) -> Batch:
+        """Queries that wait for a reply, and halves of flows that wait for the other."""
+        return {**self._halves.finish(), **self._queries.finish()}
 
 
 def _events(block: LineBlock, account: Account) -> pl.DataFrame:

@@ -49,7 +49,7 @@ def line_blocks(source: Input) -> Iterator[LineBlock]:
             source.account.skip_lines("the line is too long", [first_line])
             first_line += 1
         else:
-            yield (block := LineBlock(_plain(data), first_line))
+            yield (block := LineBlock(plain_text(data), first_line))
             first_line += block.count
 
 
@@ -81,7 +81,7 @@ def _cut(chunks: Iterable[bytes]) -> Iterator[bytes | None]:
         yield bytes(view[:size]).removesuffix(b"\n") + b"\n"
 
 
-def _plain(data: bytes) -> bytes:
+def plain_text(data: bytes) -> bytes:
     if not data.isascii():
         data = data.decode("utf-8-sig", "replace").encode()
     return data.replace(b"\r\n", b"\n") if b"\r" in data else data

@@ -26,7 +26,7 @@ KEY: Columns = {"key": pl.UInt64()}
 MAX_NOTES = 600_000
 _LOGINS = ("login_failures", "login_successes")
 _NOTES: Columns = {**KEY, "time": TIME, "server_name": pl.String(), **dict.fromkeys(_LOGINS, pl.Int64())}
-_LATENESS = 600 * SECOND  # a note may not be written until its connection has timed out
+LATENESS = 600 * SECOND  # a note may not be written until its connection has timed out
 _FOREVER = 1 << 62
 
 
@@ -42,7 +42,7 @@ LogReader = Callable[[Input, Reading], Iterator[Parsed]]
 
 def read_joined(read: LogReader, inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     """Merges the inputs by time. One that starts with notes alone is read a little ahead of the flows."""
-    notebook = _Notebook(reading.ledger)
+    notebook = Notebook(reading.ledger)
     main: list[tuple[int, Iterable[Batch]]] = []
     side: list[tuple[int, Iterator[Parsed]]] = []
     for source in inputs:
@@ -79,7 +79,7 @@ def _epoch(times: pl.Series) -> Array:
     return times.dt.epoch("us").fill_null(0).to_numpy()
 
 
-class _Notebook:
+class Notebook:
     def __init__(self, ledger: Ledger) -> None:
         self.notes, self._ledger = empty(_NOTES).drop("time"), ledger
 
@@ -112,14 +112,14 @@ def _per_flow(notes: pl.DataFrame) -> pl.DataFrame:
 class _SideLogs:
     """Logs of notes, each opened when its time has come and read as far as the flows need."""
 
-    def __init__(self, logs: list[tuple[int, Iterator[Parsed]]], notebook: _Notebook) -> None:
+    def __init__(self, logs: list[tuple[int, Iterator[Parsed]]], notebook: Notebook) -> None:
         self._logs = [(start, number, log) for number, (start, log) in enumerate(logs)]
         self._notebook = notebook
         heapq.heapify(self._logs)
 
     def read_until(self, time: int) -> Iterator[Batch]:
         """Yields whatever else they turn out to hold."""
-        while self._logs and self._logs[0][0] <= time + _LATENESS * (len(self._notebook.notes) < MAX_NOTES // 2):
+        while self._logs and self._logs[0][0] <= time + LATENESS * (len(self._notebook.notes) < MAX_NOTES // 2):
             clock, number, log = heapq.heappop(self._logs)
             if (parsed := next(log, None)) is None:
                 continue

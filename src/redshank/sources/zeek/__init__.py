@@ -19,10 +19,10 @@ from redshank.sources.zeek.json_log import json_rows
 from redshank.sources.zeek.rows import interpret
 from redshank.sources.zeek.tsv import tsv_rows
 
-_TSV, _JSON, _SUMMARY = "Zeek TSV", "Zeek JSON", "Zeek summary"
+_TSV, JSON, _SUMMARY = "Zeek TSV", "Zeek JSON", "Zeek summary"
 _OPENINGS = {
     _TSV: r"#separator |#fields\t",
-    _JSON: r'\{.*"(ts|_path)"\s*:|\{"name":".*\.(zeek|bro)"',  # the list of loaded scripts has no times
+    JSON: r'\{.*"(ts|_path)"\s*:|\{"name":".*\.(zeek|bro)"',  # the list of loaded scripts has no times
     _SUMMARY: r">== Total ===",
 }
 
@@ -39,7 +39,7 @@ def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     for batch in read_joined(_read_log, useful, reading):
         has_rows = True
         yield batch
-    if is_alone and not has_rows and not any(_shows(source, "conn", "dns") for source in useful):
+    if is_alone and not has_rows and not any(shows(source.head, "conn", "dns") for source in useful):
         raise FileError(inputs[0].account.name, "no Zeek conn or dns log was found, and the others add only to those")
 
 
@@ -47,7 +47,7 @@ def _set_others_aside(inputs: Sequence[Input], reading: Reading) -> list[Input]:
     """Most of an archive is logs of no use. One that is named outright is read, as it may be several joined."""
     useful = []
     for source in inputs:
-        if source.account.format == _SUMMARY or (source.in_folder and not _shows(source, *MARKS)):
+        if source.account.format == _SUMMARY or (source.in_folder and not shows(source.head, *MARKS)):
             reading.ledger.ignored.append(source.account.name)
         else:
             useful.append(source)
@@ -56,14 +56,14 @@ def _set_others_aside(inputs: Sequence[Input], reading: Reading) -> list[Input]:
     return useful
 
 
-def _shows(source: Input, *logs: str) -> bool:
+def shows(head: bytes, *logs: str) -> bool:
     marks = "|".join(mark for log in logs for mark in MARKS[log])
-    return re.search(rf'\t({marks})\s|"({marks})"\s*:|"_path"'.encode(), source.head) is not None
+    return re.search(rf'\t({marks})\s|"({marks})"\s*:|"_path"'.encode(), head) is not None
 
 
 def _read_log(source: Input, reading: Reading) -> Iterator[Parsed]:
     source.account.unit = "lines"
-    for rows in ahead((json_rows if source.account.format == _JSON else tsv_rows)(source), depth=1):
+    for rows in ahead((json_rows if source.account.format == JSON else tsv_rows)(source), depth=1):
         yield interpret(rows, source.account, reading)
 
 

@@ -16,23 +16,28 @@ _BLOCKS_AT_ONCE = 3  # JSON is three times as long as TSV, and each frame has a 
 
 
 def json_rows(source: Input) -> Iterator[pl.DataFrame]:
-    frames = _block_rows(source)
+    log = JsonLog(source.head, source.account)
+    frames = (rows for block in line_blocks(source) for rows in log.rows(block))
     while some := list(islice(frames, _BLOCKS_AT_ONCE)):
         yield pl.concat(some, how="diagonal", rechunk=True)
 
 
-def _block_rows(source: Input) -> Iterator[pl.DataFrame]:
+class JsonLog:
     """Every field asked for costs time, so those of other logs are left out while the lines are all from conn."""
-    dot = "_" if b'"id_orig_h"' in source.head else "."
-    is_conn = b'"conn_state"' in source.head
-    for block in line_blocks(source):
-        if is_conn:
-            rows = _read(block, CONN_FIELDS, dot, Account(""))
-            is_conn = len(rows) == block.count and not rows["conn_state"].has_nulls()
-        if not is_conn:
-            rows = _read(block, FIELDS, dot, source.account)
-            is_conn = not rows["conn_state"].has_nulls()
-        source.account.read += len(rows)
+
+    def __init__(self, head: bytes, account: Account) -> None:
+        self._account = account
+        self._dot = "_" if b'"id_orig_h"' in head else "."
+        self._is_conn = b'"conn_state"' in head
+
+    def rows(self, block: LineBlock) -> Iterator[pl.DataFrame]:
+        if self._is_conn:
+            rows = _read(block, CONN_FIELDS, self._dot, Account(""))
+            self._is_conn = len(rows) == block.count and not rows["conn_state"].has_nulls()
+        if not self._is_conn:
+            rows = _read(block, FIELDS, self._dot, self._account)
+            self._is_conn = not rows["conn_state"].has_nulls()
+        self._account.read += len(rows)
         yield rows
 
 

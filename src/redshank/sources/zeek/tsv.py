@@ -15,12 +15,21 @@ from redshank.sources.zeek.fields import FIELDS
 
 
 def tsv_rows(source: Input) -> Iterator[pl.DataFrame]:
-    header = _Header()
+    log = TsvLog(source.account)
     for block in line_blocks(source):
+        yield from log.rows(block)
+
+
+class TsvLog:
+    def __init__(self, account: Account) -> None:
+        self._account, self._header = account, _Header()
+
+    def rows(self, block: LineBlock) -> Iterator[pl.DataFrame]:
+        header = self._header
         for part in _parts(block):
             if isinstance(part, str):
                 header.update(part)
-            elif len(rows := _read(part, header, source.account)):
+            elif len(rows := _read(part, header, self._account)):
                 yield rows if "_path" in rows else rows.with_columns(_path=pl.lit(header.path, pl.String))
 
 
