@@ -21,19 +21,6 @@ STORY_STYLE = "report/story.css"
 def write_page(path: Path, template: str, *more_styles: str, **values: object) -> None:
     """Templates and style sheets are named by their place under `respond`. Every template sees the `values`."""
     style = "".join(map(style_sheet, (STORY_STYLE, "report/report.css", *more_styles)))
-    templates = environment(**values)
-    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    text = templates.get_template(template).render(style=Markup(style), style_hash=style_hash)
-    with replacing(path) as stream:
-        stream.write(text.encode())
-
-
-def style_sheet(name: str) -> str:
-    return files(_ROOT).joinpath(name).read_text("utf-8")
-
-
-def environment(*loaders: BaseLoader, **values: object) -> Environment:
-    """Has the templates under `respond`, and all that those which tell an incident need."""
     templates = environment()
     templates.globals.update(values)
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
@@ -46,23 +33,8 @@ def style_sheet(name: str) -> str:
     return files(_ROOT).joinpath(name).read_text("utf-8")
 
 
-def environment(*loaders: BaseLoader, **values: object) -> Environment:
-    """Has the templates under `respond`, and all that those which tell an incident need."""
-    templates = Environment(
-        loader=ChoiceLoader([*loaders, PackageLoader(_ROOT, ".")]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_visible,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.globals.update(advice=advice, pictures=pictures, techniques_of=techniques_of, version=product.VERSION)
-    templates.globals.update({"wording": wording, "quantity": wording.quantity} | values)
-    return templates
-
-
 def environment(*more_loaders: BaseLoader) -> Environment:
-    """Whatever a template prints stays text."""
+    """Whatever a template prints stays text. It has all that the templates which tell an incident need."""
     templates = Environment(
         loader=ChoiceLoader([*more_loaders, PackageLoader(_ROOT, ".")]),
         autoescape=True,
@@ -71,7 +43,8 @@ def environment(*more_loaders: BaseLoader) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(wording=wording, version=product.VERSION)
+    templates.globals.update(wording=wording, quantity=wording.quantity, version=product.VERSION)
+    templates.globals.update(advice=advice, pictures=pictures, techniques_of=techniques_of)
     return templates
 
 
