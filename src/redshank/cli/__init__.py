@@ -11,17 +11,21 @@ import click
 from redshank import __version__
 from redshank.cli import (
     analyze,
+    console,
     demo,
     detectors,
     evaluate,
     explain,
     extract,
     flows,
+    incidents,
     reproduce,
     rules,
     score,
+    tokens,
     train,
     tune,
+    users,
 )
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.wording import printable
@@ -30,9 +34,13 @@ from redshank.schema.wording import printable
 @click.group(
     commands=[
         analyze.analyze,
+        incidents.incidents,
         explain.explain,
         extract.extract,
         flows.flows,
+        console.console,
+        users.users,
+        tokens.tokens,
         train.train,
         score.score,
         rules.rules,

@@ -10,15 +10,17 @@ from redshank.cli import options
 from redshank.cli.options import FILE
 from redshank.schema.severity import SEVERITIES, Severity
 
-_FORMATS = ("text", "json", "eve", "ecs", "ocsf", "cef")
 _FAILED_ON_SEVERITY = 3
 
 
 @click.command()
 @options.inputs
-@click.option("--format", "format_name", type=click.Choice(_FORMATS), default="text", show_default=True)
+@click.option("--format", "format_name", type=click.Choice(options.FORMATS), default="text", show_default=True)
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the incidents to this file.")
 @click.option("--report", type=FILE, metavar="FILE.html", help="Also write a self-contained page.")
+@click.option(
+    "--store", metavar="PATH|URL", help="Also keep incidents and flows in this folder or PostgreSQL database."
+)
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit with 3 if an incident is at least this severe.")
 @click.option("--leads", is_flag=True, help="Also list evidence that is too weak to raise.")
 @options.only
@@ -32,6 +34,7 @@ def analyze(
     format_name: str,
     output: Path | None,
     report: Path | None,
+    store: str | None,
     fail_on: Severity | None,
     leads: bool,
     only: tuple[str, ...] | None,
@@ -45,17 +48,25 @@ def analyze(
     """
     from redshank.cli.progress import showing_progress
     from redshank.cli.session import session
-    from redshank.pipeline.analysis import find_incidents
+    from redshank.pipeline.analysis import examine, reported
     from redshank.respond.formats import write_incidents
 
     with session(inputs, [output, report], [model, *rules], **reading) as run:
+        keeping = None
+        if store is not None:
+            from redshank.pipeline.keeping import Keeping
+
+            keeping = Keeping(run, store, only or ())
         with showing_progress(run.ledger):
-            incidents = find_incidents(run, only or (), leads, model, rules)
+            engine, found = examine(run, only or (), model, rules=rules)
+            incidents = reported(run, engine, found, leads)
         write_incidents(incidents, format_name, output)
         if report:
             from redshank.respond.report import write_report
 
             write_report(incidents, run.ledger, report)
+        if keeping:
+            keeping.finish(engine, found)
     failing = SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on else ()
     if any(incident.severity in failing and not incident.is_lead for incident in incidents):
         sys.exit(_FAILED_ON_SEVERITY)

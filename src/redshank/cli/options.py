@@ -10,6 +10,7 @@ import click
 from redshank.schema.errors import UsageError
 
 FILE = click.Path(path_type=Path, readable=False)
+FORMATS = ("text", "json", "eve", "ecs", "ocsf", "cef")
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 

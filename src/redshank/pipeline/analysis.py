@@ -34,7 +34,11 @@ _BATCHES_AHEAD = 4  # enough for reading to go on while a pane is examined
 def find_incidents(
     run: Run, only: Sequence[str] = (), leads: bool = False, model: ModelSource = None, rules: Sequence[Location] = ()
 ) -> list[Incident]:
-    engine, incidents = examine(run, only, model, rules=rules)
+    return reported(run, *examine(run, only, model, rules=rules), leads)
+
+
+def reported(run: Run, engine: Engine, incidents: Sequence[Incident], leads: bool) -> list[Incident]:
+    """What `examine` found, as a user sees it."""
     if not leads and (hidden := sum(incident.is_lead for incident in incidents)):
         run.ledger.note(f"{counted(hidden, 'lead')} too weak to raise; --leads lists them")
     return engine.directory.with_names([incident for incident in incidents if leads or not incident.is_lead])

@@ -1,6 +1,6 @@
 """One pass over some inputs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -67,6 +67,7 @@ class Run:
         self._netflow, self.host = netflow, host
         self.takes_calls = False
         self.wants_requests = False
+        self.onlooker: Callable[[Batch], None] | None = None  # sees each batch as it is read
         self.inputs = find_inputs(locations, self.stop)
         if not self.inputs:
             raise UsageError("no input was given")
@@ -102,6 +103,8 @@ class Run:
                 batch = {table: self._narrow(table, rows) for table, rows in batch.items()}
             if (counted := batch.get("bins" if reading.bins_only else "flows")) is not None:
                 self._count(counted)
+            if self.onlooker:
+                self.onlooker(batch)
             yield batch
         self.ledger.interrupted = self.stop.is_set()
 

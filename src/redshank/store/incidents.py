@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from redshank.schema.errors import UsageError
+from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.findings import Incident
 from redshank.schema.status import GONE, STATUSES, Status
 from redshank.schema.stored import StoredIncident
@@ -79,6 +79,12 @@ def find_incident(store: Store, id_or_prefix: str) -> StoredIncident | None:
         if rows and rows[0].merged_into:
             rows = connection.execute(query.where(incidents.c.id == rows[0].merged_into)).all()
         return load(connection, [rows[0].number])[0] if rows else None
+
+
+def require_incident(store: Store, id_or_prefix: str) -> StoredIncident:
+    if found := find_incident(store, id_or_prefix):
+        return found
+    raise RedshankError(f"{store.name} has no incident {id_or_prefix!r}")
 
 
 def last_change(store: Store) -> int:

@@ -70,7 +70,19 @@ def _report(incident: Incident) -> _Report:
 
 
 def _rows(connection: sa.Connection, ids: Sequence[str]) -> dict[str, sa.Row[Any]]:
-    names = "id", "number", "origin", "status", "digest", "end", "kinds", "is_lead", "merged_into", "allowed_by"
+    names = (
+        "id",
+        "number",
+        "origin",
+        "status",
+        "digest",
+        "end",
+        "score",
+        "kinds",
+        "is_lead",
+        "merged_into",
+        "allowed_by",
+    )
     query = sa.select(*(incidents.c[name] for name in names))
     return {row.id: row for some in in_groups(ids) for row in connection.execute(query.where(incidents.c.id.in_(some)))}
 
@@ -79,7 +91,8 @@ def _is_news(report: _Report, row: sa.Row[Any] | None, origin: str) -> bool:
     """Where two origins have seen the same incident, the one that saw it for longer tells it."""
     if row is None or row.status in GONE:
         return True
-    return row.digest != report.digest and (row.origin == origin or row.end <= report.incident.end)
+    knows_more = (report.incident.end, report.incident.score) > (row.end, row.score)
+    return bool(row.digest != report.digest and (row.origin == origin or knows_more))
 
 
 def _unreported(
