@@ -28,6 +28,7 @@ _AT_ONCE = 5000  # a statement takes a limited number of parameters
 class Counts:
     by_status: Counter[str]
     by_severity: Counter[str]
+    cells: Counter[tuple[str, str]]  # by both
 
     @property
     def total(self) -> int:
@@ -53,11 +54,12 @@ def count_incidents(store: Store, wanted: Filter | None = None) -> Counts:
     """`Filter(statuses=())` counts every status."""
     groups = incidents.c["status", "severity"]
     query = sa.select(*groups, sa.func.count()).where(*(wanted or Filter()).conditions()).group_by(*groups)
-    counts = Counts(Counter(), Counter())
+    counts = Counts(Counter(), Counter(), Counter())
     with store.reading() as connection:
         for status, severity, count in connection.execute(query):
             counts.by_status[status] += count
             counts.by_severity[severity] += count
+            counts.cells[status, severity] = count
     return counts
 
 
