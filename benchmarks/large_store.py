@@ -4,9 +4,11 @@ python -m benchmarks.large_store [FOLDER|URL]
 """
 
 import sys
+import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -27,7 +29,7 @@ from redshank.store.incidents import changes_since, count_incidents, find_incide
 from redshank.store.publishing import publish
 from redshank.store.sensors import list_sensors, save_sensor
 
-FOLDER = "/tmp/bench/store"
+FOLDER = str(Path(tempfile.gettempdir(), "bench", "store"))
 INCIDENTS, FLOW_COUNT, HOURS, HOSTS, PEERS = 100_000, 50_000_000, 100, 2000, 200_000
 BEGINNING = datetime(2025, 3, 3, tzinfo=UTC)
 HOME, OUTSIDE = address_number("10.0.0.1"), address_number("198.18.0.0")

@@ -73,8 +73,8 @@ def test_the_flows_behind_evidence_are_those_of_its_filter_and_time(sqlite_store
 def test_a_hosts_flows_come_latest_first_from_few_files(sqlite_store, monkeypatch):
     store_flows(sqlite_store, FLOWS)
     store_flows(sqlite_store, steady_flows(5, "2001:db8::1"), origin="b")
-    opened, scan = [], Part.scan
-    monkeypatch.setattr(Part, "scan", lambda part: opened.append(part) or scan(part))
+    opened, read = [], Part.read
+    monkeypatch.setattr(Part, "read", lambda part, query: opened.append(part) or read(part, query))
     found = flows_of_host(sqlite_store, "10.0.1.9", limit=2)
     assert (found.rows["src_port"].to_list(), found.has_more) == ([10023, 10013], True)
     assert len(flows_of_host(sqlite_store, "2001:DB8::1").rows) == 5
@@ -84,3 +84,11 @@ def test_a_hosts_flows_come_latest_first_from_few_files(sqlite_store, monkeypatc
     monkeypatch.setattr(searching, "_MOST_WORK", 1)
     found = flows_of_host(sqlite_store, "10.0.1.9", limit=1000)
     assert (len(found.rows), found.has_more) == (180, True)
+
+
+def test_a_damaged_file_is_named(sqlite_store):
+    store_flows(sqlite_store, FLOWS[:10])
+    (path,) = flow_files(sqlite_store)
+    path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(StoreError, match=f"{path.name}: damaged"):
+        flows_of_host(sqlite_store, "10.0.0.7")

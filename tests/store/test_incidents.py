@@ -29,6 +29,8 @@ FILTERS = [
     ({"host": "cdn.example.net."}, "ab02"),
     ({"host": "files"}, "cd03"),
     ({"text": "BEACON cdn.exa"}, "ab02"),
+    ({"text": "10.0.0.9 flood"}, "cd03"),
+    ({"text": "10.0.1."}, "ab02"),
     ({"text": "%"}, "ab01"),
     ({"text": "'; drop table incidents --"}, ""),
     ({"since": MIDNIGHT + timedelta(hours=5.05), "until": MIDNIGHT + timedelta(hours=9)}, "ab02"),

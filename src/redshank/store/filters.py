@@ -28,7 +28,7 @@ class Filter:
     severities: Collection[str] = ()
     kinds: Collection[str] = ()
     host: str = ""  # an address, a network or a name, on either side
-    text: str = ""  # each of its words occurs, in any case
+    text: str = ""  # each of its words occurs, in any case; a whole address stands for that host
     since: datetime | None = None
     until: datetime | None = None
     leads: bool = False  # as well
@@ -60,10 +60,14 @@ class Filter:
             yield row.end >= self.since
         if self.until:
             yield row.start < self.until
-        if self.host.strip():
-            yield row.number.in_(sa.select(parties.c.incident).where(parties.c.key.between(*_key_range(self.host))))
-        for word in self.text.lower().split():
-            yield row.words.contains(word, autoescape=True)
+        words = self.text.lower().split()
+        hosts = [word for word in words if address_number(word) is not None]
+        for host in filter(None, [self.host.strip(), *hosts]):
+            yield row.number.in_(sa.select(parties.c.incident).where(parties.c.key.between(*_key_range(host))))
+        # As a query of its own this reads the table once in order, which is four times as fast as by rank.
+        searched = incidents.alias().c
+        if tests := [searched.words.contains(word, autoescape=True) for word in words if word not in hosts]:
+            yield row.number.in_(sa.select(searched.number).where(*tests))
 
 
 def searchable(incident: Incident) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -55,8 +55,11 @@ class Part(NamedTuple):
         with writing_durably(self.path) as stream:
             rows.write_parquet(stream, compression="zstd", compression_level=1, row_group_size=_GROUP_ROWS)
 
-    def scan(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+    def read(self, query: Callable[[pl.LazyFrame], pl.LazyFrame] = pl.LazyFrame.lazy) -> pl.DataFrame:
+        try:
+            return query(pl.scan_parquet(self.path, glob=False, hive_partitioning=False)).collect()
+        except pl.exceptions.PolarsError as error:
+            raise StoreError(self.path, f"damaged, and best deleted ({str(error).splitlines()[0]})") from None
 
     def may_hold(self, hashes: np.ndarray) -> bool:
         """Any of these addresses."""

@@ -36,7 +36,7 @@ class Repeats:
         hour, identity = self._recall(place), pl.struct(_IDENTITY[place[1]]).hash().alias("hash")
         for part in parts:
             if (known := hour.known.get(part.origin, 0)) < part.end:
-                hashes = part.scan().slice(max(known - part.first, 0)).select(identity).collect()
+                hashes = part.read(lambda stored: stored.select(identity))[max(known - part.first, 0) :]
                 hour.unclaimed, hour.known[part.origin] = pl.concat([hour.unclaimed, hashes]), part.end
         if hour.unclaimed.is_empty():
             yield rows

@@ -69,7 +69,7 @@ def _search(store: Store, traffic: Traffic, span: Span, limit: int, table: Kept)
             has_more = True
             break
         if is_rival or not is_full:
-            found.append(part.scan().filter(wanted).top_k(limit + 1, by=clock).collect())
+            found.append(part.read(lambda rows: rows.filter(wanted).top_k(limit + 1, by=clock)))
             work, last = work + max(part.rows, _WORK_OF_OPENING), part
     rows = pl.concat(found or [_nothing(table)], how="diagonal_relaxed").sort(clock, descending=True)
     return Found(rows.head(limit), has_more or len(rows) > limit)

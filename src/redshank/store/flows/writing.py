@@ -127,6 +127,6 @@ def _groups(parts: Sequence[Part]) -> Iterator[list[Part]]:
 
 
 def _join(group: Sequence[Part]) -> None:
-    rows = pl.concat([part.scan() for part in group], how="diagonal_relaxed").collect()
+    rows = pl.concat([part.read() for part in group], how="diagonal_relaxed")
     hashes = address_hashes([parse_addresses(rows[name].unique()) for name in _ADDRESSES])
     group[0]._replace(end=group[-1].end).write(rows, hashes)
