@@ -1,13 +1,17 @@
-"""The pages. `app` puts every route of `router` behind the login, and all but GET behind the analyst role and CSRF."""
+"""The pages. `app` puts every route of `router` behind the login, and all but GET behind the analyst role and CSRF.
 
-from fastapi import APIRouter, Request
-from fastapi.responses import Response
+Each module has the routes of one page, and its template under `templates/pages` has the same name. Pages are whole
+without scripts; those under `static` add keys and live updates by fetching parts that the same templates render.
+"""
 
-from redshank.console.rendering import render
+from fastapi import APIRouter
+
+from redshank.console.pages import hosts, incident, queue
+from redshank.console.rendering import templates
+from redshank.schema.protocols import PROTOCOL_NAMES
+
+templates.globals.update(host_link=hosts.host_link, record_noun=incident.record_noun, protocols=PROTOCOL_NAMES)
 
 router = APIRouter()
-
-
-@router.get("/")
-def queue(request: Request) -> Response:
-    return render(request, "base.html")
+for page in (queue, incident, hosts):
+    router.include_router(page.router)

@@ -15,22 +15,18 @@ from redshank.schema import wording
 from redshank.schema.files import replacing
 
 _ROOT = "redshank.respond"
-STORY_STYLE = "report/story.css"
+_STYLES = "report/static/story.css", "report/report.css"
 
 
 def write_page(path: Path, template: str, *more_styles: str, **values: object) -> None:
     """Templates and style sheets are named by their place under `respond`. Every template sees the `values`."""
-    style = "".join(map(style_sheet, (STORY_STYLE, "report/report.css", *more_styles)))
+    style = "".join(files(_ROOT).joinpath(name).read_text("utf-8") for name in (*_STYLES, *more_styles))
     templates = environment()
     templates.globals.update(values)
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     text = templates.get_template(template).render(style=Markup(style), style_hash=style_hash)
     with replacing(path) as stream:
         stream.write(text.encode())
-
-
-def style_sheet(name: str) -> str:
-    return files(_ROOT).joinpath(name).read_text("utf-8")
 
 
 def environment(*more_loaders: BaseLoader) -> Environment:

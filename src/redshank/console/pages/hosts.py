@@ -1,0 +1,49 @@
+"""One host: usual against now, its incidents and its latest flows."""
+
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Request
+from fastapi.responses import Response
+
+from redshank.console.access.guards import OpenStore
+from redshank.console.pages.queue import View
+from redshank.console.rendering import render
+from redshank.schema.addresses import address_number
+from redshank.schema.findings import Incident
+from redshank.store import Store
+from redshank.store.flows.searching import flows_of_host
+from redshank.store.hosts import find_profile
+from redshank.store.incidents import incidents_of_host, list_incidents
+
+_MOST_INCIDENTS, _MOST_FLOWS, _MOST_SOURCES = 10, 50, 3
+
+router = APIRouter()
+
+
+def host_link(party: str) -> str:
+    """In the query, since a name from traffic may hold anything."""
+    return f"/hosts?{urlencode({'name': party}, errors='backslashreplace')}"
+
+
+@router.get("/hosts")
+def host(request: Request, store: OpenStore, name: str = "") -> Response:
+    if not (name := name.strip()):
+        return render(request, "pages/hosts.html", name="", profile=None, suspects=_suspects(store))
+    return render(
+        request,
+        "pages/hosts.html",
+        name=name,
+        profile=find_profile(store, name),
+        incidents=incidents_of_host(store, name, _MOST_INCIDENTS),
+        in_queue=View().link(host=name, leads=True),
+        flows=None if address_number(name) is None else flows_of_host(store, name, limit=_MOST_FLOWS),
+    )
+
+
+def _suspects(store: Store) -> dict[str, Incident]:
+    """Each with the most urgent incident that blames it."""
+    suspects: dict[str, Incident] = {}
+    for stored in list_incidents(store):
+        for source in stored.incident.sources[:_MOST_SOURCES]:
+            suspects.setdefault(source, stored.incident)
+    return suspects
