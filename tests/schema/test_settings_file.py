@@ -30,7 +30,7 @@ def keys(table):
 
 def test_the_manual_gives_every_setting_with_its_default(load):
     assert load(DEFAULTS) == Settings()
-    assert keys(tomllib.loads(DEFAULTS)) ^ keys(asdict(Settings())) == {("version",), ("allow",)}
+    assert keys(tomllib.loads(DEFAULTS)) ^ keys(asdict(Settings())) == {("version",), ("allow",), ("output",)}
 
 
 def test_a_value_stands_for_a_list_of_one(load):

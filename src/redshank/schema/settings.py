@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from redshank.schema.severity import Severity
+
 
 @dataclass(frozen=True)
 class MeterSettings:
@@ -259,6 +261,37 @@ class AllowRule:
 
 
 @dataclass(frozen=True)
+class OutputSettings:
+    """Where `watch` sends incidents. It has one of the `DESTINATIONS`."""
+
+    name: str = ""
+    url: str = field(default="", repr=False)  # for Apprise, and often holds a secret
+    url_env: str = ""
+    url_file: str = ""
+    syslog: str = ""
+    file: str = ""
+    format: str = ""  # by default the first that suits the destination
+    min_severity: Severity = "low"
+    kinds: tuple[str, ...] = ()
+    per_hour: float = 30
+    burst: int = 5
+    timeout_seconds: float = 30
+    console_url: str = ""
+
+
+@dataclass(frozen=True)
+class BlockingSettings:
+    mode: Literal["off", "dry-run", "on"] = "off"
+    action: Literal["drop", "reset"] = "drop"
+    seconds: int = 3600
+    min_severity: Severity = "low"
+    kinds: tuple[str, ...] = ("port_scan", "host_sweep", "password_guessing", "slow_dos")
+    never: tuple[str, ...] = ()
+    max_blocks: int = 100
+    max_age_seconds: float = 120
+
+
+@dataclass(frozen=True)
 class Settings:
     home_networks: tuple[str, ...] = ()
     time_zone: str = "UTC"
@@ -290,3 +323,5 @@ class Settings:
     model: ModelSettings = field(default_factory=ModelSettings)
     incidents: IncidentSettings = field(default_factory=IncidentSettings)
     store: StoreSettings = field(default_factory=StoreSettings)
+    output: tuple[OutputSettings, ...] = ()
+    blocking: BlockingSettings = field(default_factory=BlockingSettings)

@@ -12,12 +12,14 @@ from pydantic import TypeAdapter, ValidationError
 from redshank.schema.addresses import Network, address_number
 from redshank.schema.allowing import Allowance
 from redshank.schema.errors import FileError, UsageError
+from redshank.schema.policy import check_blocking, check_outputs
 from redshank.schema.settings import Settings
 from redshank.schema.wording import suggestion
 
 SETTINGS_VERSION = 1
 _FRACTIONS = ("_rates", "_odds", "_share")
 _MAY_BE_ZERO = ("duplicate_seconds",)
+_MAY_HOLD_SECRETS = ("output", "output.url", "output.url_env", "output.url_file")
 _LARGEST = 1e12
 
 
@@ -34,7 +36,8 @@ def load_settings(path: Path) -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(part for part in first["loc"] if isinstance(part, str))
-        raise FileError(path, f"{place} = {first['input']!r}: {first['msg'].lower()}") from None
+        value = "" if place in _MAY_HOLD_SECRETS else f" = {first['input']!r}"
+        raise FileError(path, f"{place}{value}: {first['msg'].lower()}") from None
     except ValueError as error:
         raise FileError(path, str(error)) from None
     return settings
@@ -86,6 +89,8 @@ def _check_meaning(settings: Settings) -> None:
                 raise UsageError(f"hosts.{name}: {text!r} is not an address")
     for rule in settings.allow:
         Allowance(rule)
+    check_outputs(settings.output)
+    check_blocking(settings.blocking)
     try:
         ZoneInfo(settings.time_zone)
     except (ZoneInfoNotFoundError, ValueError, OSError):

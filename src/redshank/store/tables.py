@@ -128,17 +128,21 @@ outbox = sa.Table(
     metadata,
     _serial(),
     _required("output", Text),  # its name, never its URL
-    _required("key", Text),  # the same news is queued once for an output
-    sa.Column("origin", Text),
-    sa.Column("incident_id", Text, index=True),
-    _required("message", Document),
+    _required("origin", Text),
+    _required("incident_id", Text, _owner("incidents.id")),
+    _required("severity", Text),
     _required("queued_at", Time),
-    _required("due_at", Time),
-    _required("attempts", sa.Integer, server_default="0"),
-    sa.Column("last_error", Text),
+    _required("attempts", sa.Integer, server_default="0"),  # that failed
     sa.Column("sent_at", Time),
-    sa.UniqueConstraint("output", "key"),
-    sa.Index("ix_outbox_due", "output", "sent_at", "due_at"),
+    sa.UniqueConstraint("incident_id", "output", "severity"),
+    sa.Index("ix_outbox_waiting", "origin", "output", "sent_at"),
+)
+
+outbox_marks = sa.Table(
+    "outbox_marks",
+    metadata,
+    sa.Column("origin", Text, primary_key=True),
+    _required("change", sa.BigInteger),  # up to which its incidents have been queued
 )
 
 blocks = sa.Table(
@@ -146,14 +150,14 @@ blocks = sa.Table(
     metadata,
     _serial(),
     _required("address", Text, index=True),
-    _required("action", Text),  # "drop" or "reset"
+    _required("action", Text),  # "drop", "reset", or "refused"
     _required("is_dry_run", sa.Boolean),
-    sa.Column("origin", Text),
-    sa.Column("incident_id", Text, index=True),
-    _required("reason", Text, server_default=""),
-    _required("blocked_at", Time),
-    _required("expires_at", Time),
-    sa.Column("undone_by", Text),
+    _required("origin", Text),
+    _required("incident_id", Text, index=True),
+    _required("reason", Text),
+    _required("decided_at", Time),
+    _required("expires_at", Time, index=True),  # at once, for a refusal
+    sa.Column("undone_by", Text),  # null where the watcher lifted it
     sa.Column("undone_at", Time),
 )
 

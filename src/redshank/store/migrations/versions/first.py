@@ -17,16 +17,17 @@ def upgrade() -> None:
         sa.Column("address", sa.Text, nullable=False),
         sa.Column("action", sa.Text, nullable=False),
         sa.Column("is_dry_run", sa.Boolean(), nullable=False),
-        sa.Column("origin", sa.Text),
-        sa.Column("incident_id", sa.Text),
-        sa.Column("reason", sa.Text, server_default="", nullable=False),
-        sa.Column("blocked_at", _TIME, nullable=False),
+        sa.Column("origin", sa.Text, nullable=False),
+        sa.Column("incident_id", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("decided_at", _TIME, nullable=False),
         sa.Column("expires_at", _TIME, nullable=False),
         sa.Column("undone_by", sa.Text),
         sa.Column("undone_at", _TIME),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_blocks_address", "blocks", ["address"])
+    op.create_index("ix_blocks_expires_at", "blocks", ["expires_at"])
     op.create_index("ix_blocks_incident_id", "blocks", ["incident_id"])
     op.create_table(
         "hosts",
@@ -73,20 +74,23 @@ def upgrade() -> None:
         "outbox",
         sa.Column("id", _SERIAL, nullable=False),
         sa.Column("output", sa.Text, nullable=False),
-        sa.Column("key", sa.Text, nullable=False),
-        sa.Column("origin", sa.Text),
-        sa.Column("incident_id", sa.Text),
-        sa.Column("message", sa.Text, nullable=False),
+        sa.Column("origin", sa.Text, nullable=False),
+        sa.Column("incident_id", sa.Text, nullable=False),
+        sa.Column("severity", sa.Text, nullable=False),
         sa.Column("queued_at", _TIME, nullable=False),
-        sa.Column("due_at", _TIME, nullable=False),
         sa.Column("attempts", sa.Integer(), server_default="0", nullable=False),
-        sa.Column("last_error", sa.Text),
         sa.Column("sent_at", _TIME),
+        sa.ForeignKeyConstraint(["incident_id"], ["incidents.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
-        sa.UniqueConstraint("output", "key"),
+        sa.UniqueConstraint("incident_id", "output", "severity"),
     )
-    op.create_index("ix_outbox_due", "outbox", ["output", "sent_at", "due_at"])
-    op.create_index("ix_outbox_incident_id", "outbox", ["incident_id"])
+    op.create_index("ix_outbox_waiting", "outbox", ["origin", "output", "sent_at"])
+    op.create_table(
+        "outbox_marks",
+        sa.Column("origin", sa.Text, nullable=False),
+        sa.Column("change", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("origin"),
+    )
     op.create_table(
         "sensors",
         sa.Column("origin", sa.Text, nullable=False),
