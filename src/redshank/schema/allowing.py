@@ -1,7 +1,8 @@
 """Allow rules: traffic that the user vouches for, and that no detector should hold against anyone."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
@@ -13,6 +14,7 @@ from redshank.schema.settings import AllowRule
 from redshank.schema.wording import suggestion
 
 _NAME_COLUMNS = ("server_name", "query")
+_CALLS_OUT = ("beacon", "exfiltration", "anomaly")
 
 
 class Allowance:
@@ -43,6 +45,30 @@ class Allowance:
             names_only and is_named and self.applies_to(evidence.kind) and evidence.kind in ("beacon", "exfiltration")
         )
 
+    def covers_evidence(self, evidence: Evidence, names: Mapping[str, str] | None = None) -> bool:
+        """Whether `covers` holds for all the traffic behind it, as far as it says. `names` are those of addresses."""
+        rule, ports = self._rule, evidence.traffic.ports
+        if not self.applies_to(evidence.kind):
+            return False
+        if evidence.process or rule.program:
+            return self.covers_process_of(evidence)
+        sources, targets = (evidence.sources, evidence.source_count), (evidence.targets, evidence.target_count)
+        return (
+            (not self._sources or _all_within(*sources, self._sources))
+            and (not self._targets or _all_within(*targets, self._targets))
+            and (not self._either or _all_within(*sources, self._either) or _all_within(*targets, self._either))
+            and (not rule.port or (bool(ports) and set(ports) <= set(rule.port)))
+            and (not self._domains or self._covers_names_of(evidence, names or {}))
+        )
+
+    def _covers_names_of(self, evidence: Evidence, names: Mapping[str, str]) -> bool:
+        named = names_among(evidence.targets)
+        if not named and evidence.direction == "outbound" and evidence.kind in _CALLS_OUT:
+            named = [names.get(each, "") for each in evidence.targets]
+        below = "x." if evidence.kind == "dns_tunnel" else ""  # a tunnel's queries lie below the domain that it names
+        is_whole = bool(named) and len(evidence.targets) >= evidence.target_count
+        return is_whole and all(re.search(self._domains, below + name.lower()) for name in named)
+
     def covers_process_of(self, evidence: Evidence) -> bool:
         """For evidence from system calls, once its host has an address."""
         if not (evidence.process and self.applies_to(evidence.kind)):
@@ -72,10 +98,25 @@ class Allowance:
         return pl.all_horizontal(source.is_not_null(), *(test for given, test in conditions if given)).fill_null(False)
 
 
+def addresses_among(parties: Iterable[str]) -> list[int]:
+    return [number for number in map(address_number, parties) if number is not None]
+
+
+def names_among(parties: Iterable[str]) -> list[str]:
+    return [each for each in parties if address_number(each) is None]
+
+
+def _all_within(parties: Sequence[str], count: int, networks: Sequence[Network]) -> bool:
+    """Evidence lists only its most active parties, and nothing is assumed of the rest."""
+    addresses = addresses_among(parties) if len(parties) >= count else []
+    return bool(addresses) and all(any(address in network for network in networks) for address in addresses)
+
+
 def _domain_pattern(domain: str) -> str:
     """`*.example.com` is that domain and all below it; a plain name is only itself."""
     name = domain.strip().lower().rstrip(".")
     bare = name.removeprefix("*.")
-    if not re.fullmatch(r"[\w.-]+", bare):
-        raise UsageError(f"allow.domain: {domain!r} is not a name such as example.com or *.example.com")
-    return ("^" if bare == name else r"(?:^|\.)") + bare.encode("idna").decode().replace(".", r"\.") + r"\.?$"
+    with suppress(UnicodeError):  # a label is empty or too long
+        if re.fullmatch(r"[\w.-]+", bare):
+            return ("^" if bare == name else r"(?:^|\.)") + re.escape(bare.encode("idna").decode()) + r"\.?$"
+    raise UsageError(f"allow.domain: {domain!r} is not a name such as example.com or *.example.com")
