@@ -4,7 +4,8 @@ Records are cut into blocks of a fixed size, so the result does not depend on ho
 sorted by endpoints and time, which makes each connection a run of rows. The newest wait for the next block.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -34,18 +35,33 @@ def join_directions(frames: Iterable[pl.DataFrame], reading: Reading) -> Iterato
     A record with `dst_packets` or `dst_bytes` passes as it is. Of any other, only the times, endpoints, packets, bytes
     and flags are kept; see `icmp_ports` for its ports. Flags that are not known must be null, not 0.
     """
-    waiting = pl.DataFrame()
+    joiner = Joiner(reading.settings.meter)
     for block, is_last in _blocks(frames):
-        records = pl.concat([waiting, _keyed(block.lazy().filter(~_IS_TWO_WAY))], how="diagonal", rechunk=True)
+        if len(flows := joiner.add([block], is_last)):
+            yield flows
+
+
+@dataclass
+class Joiner:
+    settings: MeterSettings
+    waiting: pl.DataFrame = field(default_factory=pl.DataFrame)
+    columns: pl.DataFrame = field(default_factory=pl.DataFrame)  # of the records; it has no rows
+
+    def add(self, frames: Sequence[pl.DataFrame], is_last: bool) -> pl.DataFrame:
+        """The flows that can get no more records. With `is_last`, all."""
+        if not (frames or (is_last and len(self.waiting))):
+            return self.columns
+        block = pl.concat(frames) if frames else self.columns
+        self.columns = block.clear()
+        records = pl.concat([self.waiting, _keyed(block.lazy().filter(~_IS_TWO_WAY))], how="diagonal", rechunk=True)
         flows = block.filter(_IS_TWO_WAY)
         if len(records):
-            records = _number(records, reading.settings.meter)
+            records = _number(records, self.settings)
             waits = np.zeros(len(records), bool) if is_last else _waits(records, block)
-            waiting = records.filter(waits).drop("connection", "piece", "flow")
+            self.waiting = records.filter(waits).drop("connection", "piece", "flow")
             if not waits.all():
                 flows = pl.concat([flows, conform(_flows(records.filter(~waits)), block.schema)])
-        if len(flows):
-            yield flows.sort("end", maintain_order=True)
+        return flows.sort("end", maintain_order=True)
 
 
 def icmp_ports() -> list[pl.Expr]:

@@ -6,19 +6,22 @@ from collections.abc import Iterator
 from threading import Event
 from typing import Protocol
 
+import numpy as np
+
 from redshank.schema.ledger import Account
-from redshank.schema.tables import CALLS, Batch, conform, join_batches
+from redshank.schema.tables import CALLS, CLOCKS, Batch, conform, join_batches
 from redshank.sources import eve, zeek
 from redshank.sources.calls import auditd
 from redshank.sources.calls.processes import Processes
 from redshank.sources.inputs import STANDARD_INPUT, Input
 from redshank.sources.reading import Reading
 from redshank.sources.text.lines import BLOCK_SIZE, LineBlock, plain_text
-from redshank.sources.text.notes import Notebook, Parsed
+from redshank.sources.text.notes import LATENESS, Notebook, Parsed
 from redshank.sources.zeek.json_log import JsonLog
 from redshank.sources.zeek.rows import interpret
 from redshank.sources.zeek.tsv import TsvLog
 
+HEAD = 1 << 16  # bytes by which a format is told
 _OPENING = re.compile(rb"((?:#[^\n]*\n|\r?\n)*+)[^\n]+\n")
 
 
@@ -49,6 +52,7 @@ class Log:
     def __init__(self, head: bytes, account: Account, reading: Reading, notebook: Notebook) -> None:
         account.format, account.unit = log_format(head) or "", "lines"
         self.account, self._notebook, self._lines = account, notebook, 0
+        self._clock, self._lateness = 0, LATENESS * zeek.shows(head, "conn")
         self._parser: _Parser
         if account.format == auditd.FORMAT.name:
             self._parser = _AuditLog(account)
@@ -57,12 +61,16 @@ class Log:
         else:
             self._parser = _ZeekLog(head, account, reading)
 
+    @property
+    def due(self) -> int:
+        """Of logs with a backlog, the lowest is read next. Flows come after the notes on them."""
+        return self._clock + self._lateness
+
     def add(self, lines: bytes) -> Batch:
         """All that some whole lines give, as one batch, so that a position never lies within them."""
         block = LineBlock(plain_text(lines), self._lines + 1)
         self._lines += block.count
-        parts = [self._notebook.join(self._notebook.take_notes(parsed)) for parsed in self._parser.add(block)]
-        return join_batches(parts)
+        return join_batches([self._joined(parsed) for parsed in self._parser.add(block)])
 
     def skip_long_line(self) -> None:
         self._lines += 1
@@ -72,12 +80,21 @@ class Log:
     def held(self) -> Batch:
         return {table: rows.drop("key", strict=False) for table, rows in self._parser.held().items() if len(rows)}
 
+    def _joined(self, parsed: Parsed) -> Batch:
+        times = [rows[CLOCKS[table]] for table, rows in parsed.batch.items()]
+        times += [] if parsed.notes is None else [parsed.notes["time"]]
+        if medians := [
+            int(np.median(last.to_numpy())) for each in times if len(last := each[-9:].drop_nulls().to_physical())
+        ]:
+            self._clock = max(medians)  # medians, so that one wild time does not stall the log
+        return self._notebook.join(self._notebook.take_notes(parsed))
+
 
 class Lines:
     """Keeps back a line that is half written."""
 
     def __init__(self, log: Log) -> None:
-        self.rest, self._log, self._is_dropping = b"", log, False
+        self.rest, self.log, self._is_dropping = b"", log, False
 
     def add(self, chunk: bytes) -> Batch:
         data = self.rest + chunk
@@ -86,10 +103,10 @@ class Lines:
             self._is_dropping = not ending
         end = data.rfind(b"\n") + 1
         self.rest = data[end:]
-        batch = self._log.add(data[:end]) if end else {}
+        batch = self.log.add(data[:end]) if end else {}
         if len(self.rest) > BLOCK_SIZE:
             self.rest, self._is_dropping = b"", True
-            self._log.skip_long_line()
+            self.log.skip_long_line()
         return batch
 
 

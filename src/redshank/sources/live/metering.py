@@ -1,13 +1,19 @@
 """Meters frames as they arrive, and keeps time moving on a link that has fallen silent."""
 
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from threading import Event
+
+import numpy as np
 
 from redshank.packets.capture import Frames
 from redshank.packets.decoder import Decoder, Packets
+from redshank.packets.links import LINK_ETHERNET
 from redshank.packets.meter import Meter
-from redshank.schema.ledger import Account
+from redshank.packets.records import FRAME
+from redshank.schema.ledger import Account, Ledger
 from redshank.schema.protocols import SECOND
 from redshank.schema.tables import Batch
 from redshank.sources.bins import BinMeter
@@ -62,3 +68,12 @@ class LiveMeter:
         if (pace := self._pace) is None:
             return 0
         return pace[0] + round((time.monotonic() - pace[1] - _IN_TRANSIT) * SECOND)
+
+
+def load_kernels(reading: Reading) -> None:
+    """Meter one packet for nothing, since compiling or loading would otherwise keep real ones waiting."""
+    frame = bytes(12) + bytes.fromhex("0800 4500001d00000000401100007f0000017f000002 0001000200090000 00")
+    frames = np.array([(0, 0, len(frame), len(frame), LINK_ETHERNET, 0, 0)], FRAME)
+    meter = LiveMeter(Account(""), replace(reading, ledger=Ledger()))
+    deque(meter.run([Frames(np.frombuffer(frame, np.uint8), frames)], Event(), 1), 0)
+    meter.interim()

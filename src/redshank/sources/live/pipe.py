@@ -16,16 +16,17 @@ from redshank.sources.compression import decompress, is_compressed
 from redshank.sources.formats import read_inputs, refuse_if_unread
 from redshank.sources.inputs import STANDARD_INPUT, Input
 from redshank.sources.live import Counts
-from redshank.sources.live.logs import Lines, Log, log_format
+from redshank.sources.live.logs import HEAD, Lines, Log, log_format
 from redshank.sources.live.metering import LiveMeter
 from redshank.sources.live.waiting import promptly
 from redshank.sources.reading import Reading
 from redshank.sources.text.notes import Notebook
 from redshank.sources.windows import StreamWindow
 
-_HEAD, _READ, _CHUNK = 1 << 16, 1 << 20, 1 << 22
+_READ, _CHUNK = 1 << 20, 1 << 22
 _GATHER_SECONDS = 0.1
 _CHUNKS_AHEAD = 16
+_BEGINNING = 4096
 
 
 class PipeFeed:
@@ -38,6 +39,8 @@ class PipeFeed:
         self.name = self._account.name
         self._meter: LiveMeter | None = None
         self._log: Log | None = None
+        self.beginning = b""  # by which the same input is known if it comes again
+        self.has_ended = False  # so the batches still to come may hold flows that were cut short
         with suppress(OSError, AttributeError):  # only Linux can enlarge a pipe
             fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _READ)
 
@@ -72,7 +75,7 @@ class PipeFeed:
             head = b""
             for chunk in chunks:
                 head += chunk
-                if len(head) >= _HEAD or capture_format(head) or is_compressed(head) or log_format(head):
+                if len(head) >= HEAD or capture_format(head) or is_compressed(head) or log_format(head):
                     break
             yield head
 
@@ -91,7 +94,7 @@ class PipeFeed:
 
     def _lines(self, head: bytes, chunks: Iterator[bytes]) -> Iterator[Batch]:
         self._reading.ledger.accounts.append(self._account)
-        self._log = log = Log(head[:_HEAD], self._account, self._reading, Notebook(self._reading.ledger))
+        self._log = log = Log(head[:HEAD], self._account, self._reading, Notebook(self._reading.ledger))
         lines = Lines(log)
         for chunk in promptly(chain([head], chunks), self._stop):
             yield lines.add(chunk or b"")
@@ -113,8 +116,10 @@ class PipeFeed:
                     is_open = False
                     break
             self._account.position += size
-            if size:
-                yield b"".join(pieces)
+            self.has_ended = not is_open
+            if chunk := b"".join(pieces):
+                self.beginning += chunk[: _BEGINNING - len(self.beginning)]
+                yield chunk
 
     def _read(self, deadline: float) -> bytes | None:
         try:

@@ -29,16 +29,22 @@ Datagrams: TypeAlias = Iterator[tuple[Bytes, Array]]
 def read_exports(streams: Iterable[tuple[int, Account, Datagrams]], reading: Reading) -> Iterator[Batch]:
     """Each stream comes with the time, in microseconds, at which to open it."""
     exporters = Exporters()
-    columns = {**FLOWS, **FLOW_DETAILS} if reading.details else FLOWS
 
     def records(account: Account, datagrams: Datagrams) -> Iterator[Batch]:
         collector = Collector(exporters, account, reading.ledger)
         return ({"flows": conform(frame, _RECORDS)} for some in datagrams for frame in collector.records(*some))
 
     merged = merge_streams([(start, records(account, datagrams)) for start, account, datagrams in streams])
-    one_way = (split_biflows(batch["flows"])[list(FLOWS)] for batch in merged if batch)
-    for flows in join_directions(ahead(one_way), reading):
-        yield {"flows": conform(flows, columns)}
+    for flows in join_directions(ahead(one_way(batch["flows"]) for batch in merged if batch), reading):
+        yield flow_batch(flows, reading)
+
+
+def one_way(records: pl.DataFrame) -> pl.DataFrame:
+    return split_biflows(conform(records, _RECORDS))[list(FLOWS)]
+
+
+def flow_batch(flows: pl.DataFrame, reading: Reading) -> Batch:
+    return {"flows": conform(flows, {**FLOWS, **FLOW_DETAILS} if reading.details else FLOWS)} if len(flows) else {}
 
 
 def captured_datagrams(batches: Iterable[Packets], account: Account) -> Datagrams:

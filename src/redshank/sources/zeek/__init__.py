@@ -19,11 +19,11 @@ from redshank.sources.zeek.json_log import json_rows
 from redshank.sources.zeek.rows import interpret
 from redshank.sources.zeek.tsv import tsv_rows
 
-_TSV, JSON, _SUMMARY = "Zeek TSV", "Zeek JSON", "Zeek summary"
+TSV, JSON, SUMMARY = "Zeek TSV", "Zeek JSON", "Zeek summary"
 _OPENINGS = {
-    _TSV: r"#separator |#fields\t",
+    TSV: r"#separator |#fields\t",
     JSON: r'\{.*"(ts|_path)"\s*:|\{"name":".*\.(zeek|bro)"',  # the list of loaded scripts has no times
-    _SUMMARY: r">== Total ===",
+    SUMMARY: r">== Total ===",
 }
 
 
@@ -47,7 +47,7 @@ def _set_others_aside(inputs: Sequence[Input], reading: Reading) -> list[Input]:
     """Most of an archive is logs of no use. One that is named outright is read, as it may be several joined."""
     useful = []
     for source in inputs:
-        if source.account.format == _SUMMARY or (source.in_folder and not shows(source.head, *MARKS)):
+        if source.account.format == SUMMARY or (source.in_folder and not shows(source.head, *MARKS)):
             reading.ledger.ignored.append(source.account.name)
         else:
             useful.append(source)

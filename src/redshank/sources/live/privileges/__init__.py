@@ -1,0 +1,84 @@
+"""Gives up root for good, once the sockets are open."""
+
+import os
+import pwd
+import struct
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from redshank.schema.errors import RedshankError, UsageError
+from redshank.sources.live.privileges.kernels import hold_kernels
+from redshank.sources.live.privileges.reaching import keep_within_reach
+from redshank.sources.live.system import call
+
+_KEEP_CAPABILITIES, _NO_NEW_PRIVILEGES, _AMBIENT, _RAISE = 8, 38, 47, 2
+_CAPABILITY_VERSION, _NET_ADMIN = 0x20080522, 12
+
+
+def give_up_root(
+    user: str | None = None, owned: Sequence[Path] = (), needed: Sequence[Path] = (), firewall: bool = False
+) -> str | None:
+    """Become `user`, or else the owner of `owned`, the one who ran sudo, or nobody. Returns who, or None if no change.
+
+    What root owns within the `owned` folders, which must be Redshank's alone, is handed over. Those, the `needed` paths
+    and Python itself stay within reach beneath closed folders such as /root. With `firewall`, this thread and those
+    that it starts keep CAP_NET_ADMIN, for nft. The user "root" stays root.
+    """
+    if os.geteuid() != 0:
+        if user and _account(user).pw_uid != os.geteuid():
+            raise UsageError(f"only root can change to the user {user}")
+        return None
+    owners = [str(owner) for folder in owned if folder.exists() and (owner := folder.stat().st_uid)]
+    invoker = os.environ.get("SUDO_UID", "0")
+    account = _account(user or next(iter(owners), invoker if invoker != "0" else "nobody"))
+    if account.pw_uid == 0:
+        return None
+    groups = os.getgrouplist(account.pw_name, account.pw_gid)
+    hold_kernels()
+    try:
+        for folder in owned:
+            _hand_over(folder, account)
+        code = [Path(each) for each in (sys.prefix, sys.base_prefix, *sys.path) if each and Path(each) != Path.cwd()]
+        keep_within_reach([*owned, *needed, *code, Path(__file__).parents[3]], account.pw_uid, groups)
+        _become(account, groups, firewall)
+    except OSError as error:
+        advice = "name another user, or root to stay root"
+        raise RedshankError(f"cannot give up root for {account.pw_name} ({error}); {advice}") from None
+    os.environ.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
+    return account.pw_name
+
+
+def _account(user: str) -> pwd.struct_passwd:
+    """A number need have no name, as in a container."""
+    try:
+        return pwd.getpwuid(int(user)) if user.isdecimal() else pwd.getpwnam(user)
+    except (KeyError, ValueError):
+        if user.isdecimal() and int(user) < (1 << 32) - 1:
+            return pwd.struct_passwd((user, "", int(user), int(user), "", "/", ""))
+        raise UsageError(f"there is no user called {user!r}") from None
+
+
+def _hand_over(folder: Path, account: pwd.struct_passwd) -> None:
+    """No link is followed, as the user may have left one here that leads to a file of root's."""
+    for _, _, names, descriptor in os.fwalk(folder.resolve()):
+        for name in [".", *names]:
+            status = os.stat(name, dir_fd=descriptor, follow_symlinks=False)
+            if status.st_uid == 0 and (name == "." or status.st_nlink == 1):
+                os.chown(name, account.pw_uid, account.pw_gid, dir_fd=descriptor, follow_symlinks=False)
+
+
+def _become(account: pwd.struct_passwd, groups: list[int], firewall: bool) -> None:
+    """The C library changes every thread, and the kernel then takes their capabilities."""
+    is_linux = sys.platform == "linux"
+    if is_linux:
+        call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
+        call("prctl", _KEEP_CAPABILITIES, int(firewall), 0, 0, 0)
+    os.setgroups(groups)
+    os.setgid(account.pw_gid)
+    os.setuid(account.pw_uid)
+    if is_linux:
+        kept = firewall << _NET_ADMIN
+        call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), struct.pack("6I", kept, kept, kept, 0, 0, 0))
+    if is_linux and firewall:
+        call("prctl", _AMBIENT, _RAISE, _NET_ADMIN, 0, 0)
