@@ -115,6 +115,13 @@ def find_verdicts(store: Store, ids: Sequence[int]) -> list[Verdict]:
     return [each for some in in_groups(ids) for each in _verdicts(store, _ROW.id.in_(some))]
 
 
+def incidents_judged(store: Store, ids: Sequence[int]) -> dict[int, str]:
+    """The incident of each of these verdicts, without the cost of reading it."""
+    query = sa.select(_ROW.id, _ROW.incident_id)
+    with store.reading() as connection:
+        return {row[0]: row[1] for some in in_groups(ids) for row in connection.execute(query.where(_ROW.id.in_(some)))}
+
+
 def latest_words(store: Store, limit: int) -> dict[int, tuple[Judgement, bool]]:
     """By id, what each of the latest verdicts says and whether it stands. Cheap enough to poll."""
     query = sa.select(_ROW.id, _ROW.verdict, _STANDS).where(_STANDS | (_ROW.verdict == "confirmed"))
