@@ -119,7 +119,7 @@ def test_every_column_of_a_flow_worked_out_on_paper(capture, shift):
         f"{side}_{name}": pair[index] for name, pair in sides.items() for index, side in enumerate(["src", "dst"])
     }
     wanted |= {"proto": 6, "state": "SF", "end_reason": "closed", "flow_id": 1, "piece": 0, "oddities": 0}
-    wanted |= {"login_failures": None, "login_successes": None}
+    wanted |= {"handshake": False, "login_failures": None, "login_successes": None}
     wanted |= dict.fromkeys(["service", "server_name", "dns_query", "dns_type", "dns_rcode"])
     (flow,) = flows.drop("format_version").to_dicts()
     assert [flow.pop(end) for end in ("start", "end")] == [

@@ -28,11 +28,13 @@ def flow_frame(flows: Array, src: Array, dst: Array, names: Bytes, details: bool
         if details:
             counts |= statistics(records)
         fields |= {f"{side}_{name}": values for name, values in counts.items()}
+    fields |= _fields(dst, "was_heard")
     is_dns = pl.col("service") == services.DNS
     derived = [
         *map(_address, SIDES),
         connection_state(*(pl.col(f"{side}_{field}") for field in ("flags", "spoke") for side in SIDES)),
         *(pl.when(pl.col("proto") == TCP).then(f"{side}_flags").alias(f"{side}_flags") for side in SIDES),
+        pl.when(pl.col("proto") == TCP).then("was_heard").alias("handshake"),
         pl.lit(_SERVICES).gather("service").alias("service"),
         *(pl.when(pl.sum_horizontal(_LOGINS) > 0).then(name).alias(name) for name in _LOGINS),
         pl.when(~is_dns).then("name").alias("server_name"),

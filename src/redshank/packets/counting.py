@@ -49,6 +49,7 @@ def open_flow(flow: Record, sender: Record, receiver: Record, packet: Record) ->
     for side in (sender, receiver):
         clear_piece(side)
         side.flags = side.spoke = side.syn_sequence = 0
+        side.was_heard = False
 
 
 @inlined
@@ -90,6 +91,8 @@ def count_packet(flow: Record, sender: Record, receiver: Record, packet: Record)
         flags = int(packet.flags)
         if flags & SYN or not sender.spoke:
             sender.syn_sequence = packet.sequence
+        if flags & ACK and receiver.flags & SYN and packet.acknowledgement == np.uint32(receiver.syn_sequence + 1):
+            receiver.was_heard = True
         for flag in range(8):
             sender.flag_counts[flag] += np.int32(flags >> flag & 1)
         sender.flags |= flags

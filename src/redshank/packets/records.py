@@ -17,7 +17,7 @@ FRAME = record(time="i8", at="i8", captured="i4", length="i4", link="u2", sectio
 
 PACKET = record(
     time="i8", **_ADDRESSES, hash="i8", **_PORTS, flags="u1", oddities="u1", length="i4", payload="i4",
-    payload_at="i8", payload_captured="i4", sequence="u4",
+    payload_at="i8", payload_captured="i4", sequence="u4", acknowledgement="u4",
 )  # fmt: skip
 """The innermost IP packet of a frame. `length` and `payload` are as sent, whatever the snap length."""
 
@@ -40,9 +40,12 @@ FLOW = record(
 SIDE = record(
     packets="i8", bytes="i8", payload_bytes="i8", first="i8", last="i8", length_squares="f8", gap_squares="f8",
     gap_min="f4", gap_max="f4", length_min="i4", length_max="i4", payload_packets="u4", syn_sequence="u4",
-    flag_counts=("i4", 8), flags="u1", spoke="u1", odd_packets="u1",
+    flag_counts=("i4", 8), flags="u1", spoke="u1", odd_packets="u1", was_heard="?",
 )  # fmt: skip
-"""One direction of a flow. `flags` and `spoke` cover the whole connection, the rest only the current piece."""
+"""One direction of a flow. `flags`, `spoke` and `was_heard` cover the whole connection, the rest only this piece.
+
+`was_heard`: the other side has acknowledged the very sequence number of this side's SYN.
+"""
 
 QUERY = record(
     time="i8", **_ADDRESSES, answer_high="i8", answer_low="i8", previous="i8", **_PORTS, id="u2", type="u2",

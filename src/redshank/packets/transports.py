@@ -31,7 +31,7 @@ def _tcp(segment: Bytes, packet: Record, is_fragment: bool) -> int:
     header, flags = (u8(segment, 12) >> 4) * 4, u8(segment, 13)
     if header < 20 or (header > packet.payload and not is_fragment):
         return BAD_TCP_LENGTH
-    packet.sequence, packet.flags = be32(segment, 4), flags
+    packet.sequence, packet.acknowledgement, packet.flags = be32(segment, 4), be32(segment, 8), flags
     if flags & SYN and flags & (FIN | RST):
         packet.oddities |= IMPOSSIBLE_FLAGS
     return header

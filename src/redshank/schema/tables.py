@@ -38,6 +38,7 @@ FLOWS: Columns = {
     **_per_side({"packets": pl.Int64(), "bytes": pl.Int64()}),
     "state": STATE,
     **_per_side({"payload_bytes": pl.Int64(), "payload_packets": pl.Int64(), "flags": pl.UInt8()}),
+    "handshake": pl.Boolean(),
     "service": pl.String(),
     "server_name": pl.String(),
     "login_failures": pl.UInt16(),

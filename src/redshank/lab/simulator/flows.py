@@ -24,7 +24,7 @@ from .specimens import metered, readings
 from .table import Array, Table, join, take
 
 _METER = MeterSettings()
-_UNKNOWN = ("login_failures", "login_successes", "oddities")
+_UNKNOWN = ("handshake", "login_failures", "login_successes", "oddities")
 _COLUMNS = {name: kind for name, kind in FLOWS.items() if name not in _UNKNOWN}
 _ROUNDS_AT_ONCE = 16_384  # few enough to stay in the processor's cache
 
