@@ -11,6 +11,7 @@ import click
 from redshank import __version__
 from redshank.cli import (
     analyze,
+    blocks,
     console,
     demo,
     detectors,
@@ -19,6 +20,7 @@ from redshank.cli import (
     extract,
     flows,
     incidents,
+    notify,
     reproduce,
     rules,
     score,
@@ -37,6 +39,8 @@ from redshank.schema.wording import printable
         incidents.incidents,
         explain.explain,
         extract.extract,
+        notify.notify,
+        blocks.blocks,
         flows.flows,
         console.console,
         users.users,

@@ -12,7 +12,7 @@ from redshank.respond.ocsf import ocsf_line
 from redshank.respond.text_output import text_output
 from redshank.schema.findings import Incident
 
-_LINE_FORMATS = {"json": json_line, "eve": eve_line, "ecs": ecs_line, "ocsf": ocsf_line, "cef": cef_line}
+LINE_FORMATS = {"json": json_line, "eve": eve_line, "ecs": ecs_line, "ocsf": ocsf_line, "cef": cef_line}
 
 
 def write_incidents(incidents: Sequence[Incident], format_name: str, path: Path | None) -> None:
@@ -21,10 +21,19 @@ def write_incidents(incidents: Sequence[Incident], format_name: str, path: Path 
         _write(incidents, format_name, stream)
 
 
+def news(incident: Incident, format_name: str, has_grown: bool, is_terminal: bool) -> str:
+    """One incident, as a running watch tells it."""
+    if format_name == "text":
+        from redshank.respond.terminal import news_text
+
+        return news_text(incident, has_grown, is_terminal)
+    return f"{LINE_FORMATS[format_name](incident)}\n"
+
+
 def _write(incidents: Sequence[Incident], format_name: str, stream: TextIO) -> None:
     if format_name == "text":
         from redshank.respond.terminal import print_incidents
 
         print_incidents(incidents, stream)
     else:
-        stream.writelines(f"{_LINE_FORMATS[format_name](incident)}\n" for incident in incidents)
+        stream.writelines(f"{LINE_FORMATS[format_name](incident)}\n" for incident in incidents)
