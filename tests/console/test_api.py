@@ -7,8 +7,10 @@ from redshank.console.api import shapes
 from redshank.respond.json_lines import json_line
 from redshank.schema.stored import Figure, HostProfile, Sensor
 from redshank.store.hosts import save_profiles
+from redshank.store.incidents import last_change
 from redshank.store.publishing import publish
 from redshank.store.sensors import save_sensor
+from redshank.store.verdicts import give_verdict
 from tests.support.consoles import with_token
 from tests.support.evidence import MIDNIGHT, evidence
 from tests.support.incidents import HOSTILE, incident, spoofing, story
@@ -108,3 +110,47 @@ def test_the_document_describes_the_api_alone(app, viewer):
     for path, operations in document["paths"].items():
         assert path.startswith("/api/v1/")
         assert all(each["security"] == [{"token": []}] for each in operations.values())
+
+
+@pytest.fixture
+def judge(app, sqlite_store):
+    """An analyst's token, and three like scans: a, b and c."""
+    publish(sqlite_store, "scans", [incident(evidence(hour=hour), id=name) for hour, name in enumerate("abc")])
+    client = with_token(app, "analyst")
+    client.base_url = client.base_url.join("/api/v1/incidents")
+    return client
+
+
+def test_a_verdict_is_previewed_given_and_undone(judge):
+    def statuses():
+        return [judge.get(name).json()["status"] for name in "abc"]
+
+    judge.post("c/verdicts", json={"verdict": "confirmed"})
+    preview = judge.get("a/preview").json()
+    shapes.Preview.model_validate(preview, extra="forbid")
+    assert (preview["hidden"][0]["id"], preview["confirmed"][0]["id"]) == ("b", "c")
+    assert judge.post("a/preview", json={"rules": [{"source": ["10.0.0.8"]}]}).json()["hidden_count"] == 0
+    given = judge.post("a/verdicts", json={"verdict": "benign", "note": HOSTILE, "rules": preview["rules"]}).json()
+    assert (given["verdict"]["given_by"], given["verdict"]["note"], given["others"]) == ("token:analyst", HOSTILE, 1)
+    assert statuses() == ["benign", "allowed", "confirmed"]
+    assert shapes.Outcome.model_validate(judge.delete("a/verdicts").json()).others == 1
+    assert statuses() == ["open", "open", "confirmed"]
+    assert [each["undone_by"] for each in judge.get("a/verdicts").json()["verdicts"]] == ["token:analyst"]
+
+
+def test_a_verdict_that_is_refused_changes_nothing(judge, sqlite_store):
+    give_verdict(sqlite_store, "c", "confirmed", "ana")
+    change, benign, source = last_change(sqlite_store), {"verdict": "benign"}, {"source": ["10.0.0.7"]}
+    responses = [
+        judge.post("c/verdicts", json=benign),
+        judge.delete("a/verdicts"),
+        judge.post("z/verdicts", json=benign),
+        judge.post("a/verdicts", json={"verdict": "fine"}),
+        judge.post("a/verdicts", json=benign | {"given_by": "ana"}),
+        judge.post("a/verdicts", json=benign | {"rules": [source | {"prot": [22]}]}),
+        judge.post("a/verdicts", json=benign | {"rules": [{"source": ["0.0.0.0/0"]}]}),
+        judge.post("a/verdicts", json=benign | {"rules": [source], "days": 1e9}),
+        judge.post("a/verdicts", content="{", headers={"Content-Type": "application/json"}),
+    ]
+    assert [each.status_code for each in responses] == [409, 409, 404] + [400] * 6
+    assert last_change(sqlite_store) == change

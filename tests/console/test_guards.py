@@ -39,7 +39,7 @@ def _holding(router):
 def requests_to(app, unsafe=False):
     found = []
     for route in iter_route_contexts(app.routes):
-        if route.path.startswith("/static"):
+        if route.path == "/static":
             continue
         assert route.methods, f"{route.path} is a mount or a socket, which the guards do not cover"
         found += [(method, re.sub(r"\{.*?\}", "1", route.path)) for method in route.methods]

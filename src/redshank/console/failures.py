@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from redshank.console.access.shield import SAFETY_HEADERS
 from redshank.console.rendering import render
 from redshank.schema.errors import RedshankError
+from redshank.schema.verdicts import ConflictError
 from redshank.schema.wording import printable
 from redshank.store import StoreError
 
@@ -41,7 +42,7 @@ def _malformed(request: Request, error: RequestValidationError) -> Response:
 
 
 def _mistaken(request: Request, error: RedshankError) -> Response:
-    return _failure(request, 400, str(error))
+    return _failure(request, 409 if isinstance(error, ConflictError) else 400, str(error))
 
 
 def _unavailable(request: Request, error: StoreError) -> Response:

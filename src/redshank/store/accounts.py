@@ -48,7 +48,7 @@ def add_user(store: Store, name: str, role: str, password: str) -> None:
 
 def list_users(store: Store) -> list[User]:
     with store.reading() as connection:
-        return [User(*row) for row in connection.execute(sa.select(users.c["name", "role"]).order_by(users.c.name))]
+        return [User(*row) for row in connection.execute(sa.select(*users.c["name", "role"]).order_by(users.c.name))]
 
 
 def remove_user(store: Store, name: str) -> None:

@@ -53,7 +53,7 @@ def start_session(store: Store, name: str) -> str:
 
 def session_user(store: Store, secret: str) -> User | None:
     with store.reading() as connection:
-        query = sa.select(users.c["name", "role"]).join(sessions).where(_opens(sessions, secret))
+        query = sa.select(*users.c["name", "role"]).join(sessions).where(_opens(sessions, secret))
         row = connection.execute(query).first()
     return User(*row) if row else None
 
@@ -99,7 +99,7 @@ def create_token(store: Store, name: str, role: str, life: timedelta) -> str:
 
 
 def list_tokens(store: Store) -> list[Token]:
-    query = sa.select(tokens.c["name", "role", "created_at", "expires_at", "used_at"]).where(_IS_API)
+    query = sa.select(*tokens.c["name", "role", "created_at", "expires_at", "used_at"]).where(_IS_API)
     with store.reading() as connection:
         return [Token(*row) for row in connection.execute(query.order_by(tokens.c.name))]
 

@@ -177,7 +177,6 @@ sessions = sa.Table(
     sa.Column("digest", Text, primary_key=True),  # of the cookie
     _required("user_id", sa.BigInteger, _owner("users.id")),
     _required("created_at", Time),
-    sa.Column("seen_at", Time),
     _required("expires_at", Time),
 )
 

@@ -6,7 +6,7 @@
 from fastapi import APIRouter, Depends
 
 from redshank.console.access.guards import token_holder
-from redshank.console.api import incidents, site
+from redshank.console.api import incidents, site, verdicts
 from redshank.console.api.shapes import Failure
 
 PREFIX = "/api/v1"
@@ -19,5 +19,5 @@ router = APIRouter(
     },
     generate_unique_id_function=lambda route: route.name,
 )
-for part in (incidents, site):
+for part in (incidents, verdicts, site):
     router.include_router(part.router)

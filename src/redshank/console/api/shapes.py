@@ -5,9 +5,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from redshank.schema.settings import AllowRule
 from redshank.schema.severity import Severity
 from redshank.schema.status import Status
 from redshank.schema.stored import HostProfile, Sensor
+from redshank.schema.verdicts import Judgement
 
 
 class Failure(BaseModel):
@@ -63,3 +65,34 @@ class Health(BaseModel):
     version: str
     incidents: dict[Status, int]
     sensors: list[Sensor]
+
+
+class Preview(BaseModel):
+    """Each list has the most urgent few."""
+
+    rules: list[AllowRule]
+    hidden: list[Incident]
+    hidden_count: int
+    confirmed: list[Incident] = Field(description="A warning: these stay, but their like would go unseen")
+    confirmed_count: int
+    kept_count: int = Field(description="Those that match in part, and stay for their other evidence")
+
+
+class Verdict(BaseModel):
+    id: int
+    incident_id: str
+    verdict: Judgement
+    note: str
+    given_by: str
+    given_at: datetime
+    undone_by: str | None
+    undone_at: datetime | None
+
+
+class Verdicts(BaseModel):
+    verdicts: list[Verdict]
+
+
+class Outcome(BaseModel):
+    verdict: Verdict
+    others: int = Field(description="Incidents that its rules hid, or that came back when it was undone")
