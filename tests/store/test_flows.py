@@ -92,3 +92,11 @@ def test_a_damaged_file_is_named(sqlite_store):
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(StoreError, match=f"{path.name}: damaged"):
         flows_of_host(sqlite_store, "10.0.0.7")
+
+
+def test_flows_of_another_time_do_not_use_up_a_search(sqlite_store, monkeypatch):
+    store_flows(sqlite_store, FLOWS)
+    monkeypatch.setattr(searching, "_MOST_WORK", 1000)
+    monkeypatch.setattr(searching, "_WORK_OF_OPENING", 0)
+    found = flows_behind(sqlite_store, evidence(hour=0.5), limit=1000)
+    assert (len(found.rows), found.has_more) == (361, False)

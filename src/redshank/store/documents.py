@@ -1,12 +1,12 @@
 """Dataclasses to JSON and back, exactly: 1000 stays an integer, and text keeps its NULs and lone surrogates."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import is_dataclass
 from datetime import datetime
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 _Value = TypeVar("_Value")
 
@@ -17,8 +17,8 @@ def encode(value: object) -> str:
 
 def decode(kind: type[_Value], parsed: object) -> _Value:
     """From parsed JSON. A field that the document lacks takes its default."""
-    value: _Value = _builder(kind)(parsed)
-    return value
+    build: Callable[[object], _Value] = _builder(cast(Hashable, kind))
+    return build(parsed)
 
 
 def _plain(value: Any) -> object:

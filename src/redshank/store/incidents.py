@@ -52,7 +52,7 @@ def list_incidents(
 
 def count_incidents(store: Store, wanted: Filter | None = None) -> Counts:
     """`Filter(statuses=())` counts every status."""
-    groups = incidents.c["status", "severity"]
+    groups = incidents.c.status, incidents.c.severity
     query = sa.select(*groups, sa.func.count()).where(*(wanted or Filter()).conditions()).group_by(*groups)
     counts = Counts(Counter(), Counter(), Counter())
     with store.reading() as connection:

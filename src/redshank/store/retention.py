@@ -69,12 +69,12 @@ def _tidied(hour: Path) -> list[_File]:
     delete_joined(hour)
     files = {entry.name: entry.stat() for entry in os.scandir(hour)}
     parts = every_part(hour)
-    for name in files.keys() - {part.index.name for part in parts}:
+    for name in files.keys() - {part.index_path.name for part in parts}:
         if name.startswith(".") and name.endswith((".part", ".hosts")):
             (hour / name).unlink()
 
     def size(part: Part) -> int:
-        return sum(files[path.name].st_size for path in (part.path, part.index) if path.name in files)
+        return sum(files[path.name].st_size for path in (part.path, part.index_path) if path.name in files)
 
     return [_File(files[part.path.name].st_mtime, part, size(part)) for part in parts]
 

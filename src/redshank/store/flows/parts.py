@@ -41,7 +41,7 @@ class Part(NamedTuple):
         return self.hour / f"{self._stem}.parquet"
 
     @property
-    def index(self) -> Path:
+    def index_path(self) -> Path:
         """The sorted hashes of its addresses. Hidden, so that `analyze` passes over it."""
         return self.hour / f".{self._stem}.hosts"
 
@@ -50,7 +50,7 @@ class Part(NamedTuple):
         return f"{self.table}-{self.origin}-{self.first:09}-{self.end:09}"
 
     def write(self, rows: pl.DataFrame, hashes: np.ndarray) -> None:
-        with writing_durably(self.index) as stream:
+        with writing_durably(self.index_path) as stream:
             stream.write(np.unique(hashes).astype(_HASH).tobytes())
         with writing_durably(self.path) as stream:
             rows.write_parquet(stream, compression="zstd", compression_level=1, row_group_size=_GROUP_ROWS)
@@ -64,14 +64,14 @@ class Part(NamedTuple):
     def may_hold(self, hashes: np.ndarray) -> bool:
         """Any of these addresses."""
         try:
-            held = np.memmap(self.index, _HASH, "r")
+            held = np.memmap(self.index_path, _HASH, "r")
         except (FileNotFoundError, ValueError):
             return True
         return bool((held.take(held.searchsorted(hashes), mode="clip") == hashes).any())
 
     def delete(self) -> None:
         self.path.unlink(missing_ok=True)
-        self.index.unlink(missing_ok=True)
+        self.index_path.unlink(missing_ok=True)
 
 
 def flow_folder(store: Store) -> Path:
@@ -110,12 +110,13 @@ def address_hashes(columns: Sequence[pl.Series]) -> np.ndarray:
 
 
 @contextmanager
-def guarding_parts(store: Store) -> Iterator[None]:
+def guarding_writes(store: Store) -> Iterator[None]:
     with store.guarding():
         try:
             yield
         except pl.exceptions.PolarsError as error:
-            raise StoreError(store.name, f"stored flows: {str(error).splitlines()[0]}") from None
+            cause = str(error).splitlines()[0].rpartition("IO error: ")[2]
+            raise StoreError(store.name, f"flows could not be written: {cause}") from None
 
 
 def _names_in(folder: Path) -> list[str]:

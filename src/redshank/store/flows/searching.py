@@ -19,14 +19,13 @@ from redshank.store.flows.parts import (
     address_hashes,
     current_parts,
     flow_folder,
-    guarding_parts,
     hour_name,
     hour_names,
 )
 
 _HOUR, _INSTANT = timedelta(hours=1), timedelta(microseconds=1)
-_MOST_WORK = 3_000_000  # rows looked through in one search
-_WORK_OF_OPENING = 100_000
+_MOST_WORK = 2_000_000  # rows looked through in one search
+_WORK_OF_OPENING = 25_000
 _TRIES = 3
 
 
@@ -49,7 +48,7 @@ def flows_of_host(store: Store, host: str, span: Span | None = None, limit: int 
 
 
 def search(store: Store, traffic: Traffic, span: Span, limit: int = 100, table: Kept = "flows") -> Found:
-    with guarding_parts(store):
+    with store.guarding():
         for _ in range(_TRIES - 1):
             try:
                 return _search(store, traffic, span, max(limit, 0), table)
@@ -59,7 +58,7 @@ def search(store: Store, traffic: Traffic, span: Span, limit: int = 100, table: 
 
 
 def _search(store: Store, traffic: Traffic, span: Span, limit: int, table: Kept) -> Found:
-    clock, wanted = CLOCKS[table], _matching(traffic, span, table)
+    clock, wanted = CLOCKS[table], _matching(traffic) & _during(span, table)
     found: list[pl.DataFrame] = []
     work, has_more, last = 0, False, None
     for part in _candidates(store, traffic, span, table):
@@ -69,8 +68,9 @@ def _search(store: Store, traffic: Traffic, span: Span, limit: int, table: Kept)
             has_more = True
             break
         if is_rival or not is_full:
-            found.append(part.read(lambda rows: rows.filter(wanted).top_k(limit + 1, by=clock)))
-            work, last = work + max(part.rows, _WORK_OF_OPENING), part
+            if timely := _rows_during(part, span, table):
+                found.append(part.read(lambda rows: rows.filter(wanted).top_k(limit + 1, by=clock)))
+            work, last = work + timely + _WORK_OF_OPENING * (1 + 2 * bool(timely)), part
     rows = pl.concat(found or [_nothing(table)], how="diagonal_relaxed").sort(clock, descending=True)
     return Found(rows.head(limit), has_more or len(rows) > limit)
 
@@ -85,7 +85,20 @@ def _candidates(store: Store, traffic: Traffic, span: Span, table: Kept) -> Iter
             yield from (part for part in parts if all(map(part.may_hold, groups)))
 
 
-def _matching(traffic: Traffic, span: Span, table: Kept) -> pl.Expr:
+def _rows_during(part: Part, span: Span, table: Kept) -> int:
+    """The statistics of row groups answer most of this."""
+    if not span.is_narrow:
+        return part.rows
+    return int(part.read(lambda rows: rows.filter(_during(span, table)).select(pl.len())).item())
+
+
+def _during(span: Span, table: Kept) -> pl.Expr:
+    if not span.is_narrow:
+        return pl.lit(True)
+    return (pl.col(CLOCKS[table]) >= span.since) & (pl.col("start" if table == "flows" else "time") < span.until)
+
+
+def _matching(traffic: Traffic) -> pl.Expr:
     def either_side(column: str, values: Sequence[object]) -> pl.Expr:
         sides = pl.col(f"src_{column}"), pl.col(f"dst_{column}")
         return pl.any_horizontal(side.is_in(values) if values[1:] else side == values[0] for side in sides)
@@ -93,8 +106,6 @@ def _matching(traffic: Traffic, span: Span, table: Kept) -> pl.Expr:
     tests = [either_side("ip", [*map(address_text, each)]) for each in (traffic.hosts, traffic.peers) if each]
     tests += [either_side("port", traffic.ports)] if traffic.ports else []
     tests += [pl.col("proto").is_in(traffic.protocols)] if traffic.protocols else []
-    if span.is_narrow:
-        tests += [pl.col(CLOCKS[table]) >= span.since, pl.col("start" if table == "flows" else "time") < span.until]
     return pl.all_horizontal(tests or [pl.lit(True)])
 
 

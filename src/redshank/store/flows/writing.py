@@ -19,7 +19,7 @@ from redshank.store.flows.parts import (
     current_parts,
     every_part,
     flow_folder,
-    guarding_parts,
+    guarding_writes,
     hour_name,
 )
 from redshank.store.flows.repeats import Repeats
@@ -58,7 +58,7 @@ class FlowWriter:
     def flush(self) -> None:
         """All that was added is then on the disk. Call it before a checkpoint, and as often as flows should show."""
         written: set[tuple[Path, Kept]] = set()
-        with guarding_parts(self._store):
+        with guarding_writes(self._store):
             for table, held in self._held.items():
                 held[:] = _by_hour(held, CLOCKS[table])
                 while held:
@@ -72,7 +72,7 @@ class FlowWriter:
 
     def close(self) -> None:
         self.flush()
-        with guarding_parts(self._store):
+        with guarding_writes(self._store):
             self._compact(lambda _: True)
 
     def _append(self, hour: Path, table: Kept, rows: pl.DataFrame) -> None:
