@@ -27,7 +27,7 @@ def test_the_first_start_prints_a_link_and_no_secret_reaches_the_log(console, sq
     running.process.terminate()
     assert running.process.wait() == 0
     log = running.log.read_text() + running.process.stdout.read()
-    assert "127.0.0.1 - POST /login 403" in log
+    assert "127.0.0.1 ana POST /welcome 303\n127.0.0.1 - GET /welcome 403\n127.0.0.1 - POST /login 403" in log
     assert not any(secret in log for secret in (key, session, PASSWORD, "Traceback"))
 
 

@@ -77,11 +77,8 @@ def proven_hash(store: Store, name: str, password: str) -> str | None:
     with store.reading() as connection:
         stored: str | None = connection.scalar(sa.select(users.c.password_hash).where(users.c.name == folded(name)))
     with _hashing:
-        if stored is None:
-            _hasher.hash(_encoded(password))
-            return None
         try:
-            _hasher.verify(stored, _encoded(password))
+            _hasher.verify(stored or _decoy(), _encoded(password))
         except VerifyMismatchError:
             return None
     return stored
@@ -108,6 +105,12 @@ def _hash(password: str) -> str:
         raise AccountError(f"a password has {SHORTEST_PASSWORD} to {LONGEST_PASSWORD} characters")
     with _hashing:
         return _hasher.hash(_encoded(password))
+
+
+def _decoy() -> str:
+    """A hash of nothing, which costs as much to check as a real one."""
+    costs = f"m={_hasher.memory_cost},t={_hasher.time_cost},p={_hasher.parallelism}"
+    return f"$argon2id$v=19${costs}${'A' * 22}${'A' * 43}"
 
 
 def _encoded(password: str) -> bytes:

@@ -65,6 +65,7 @@ def try_password(request: Request, store: Store, name: str, password: str) -> st
 def entered(request: Request, store: Store, session: str, path: str) -> Response:
     """The new session takes the place of any that the browser had."""
     credentials.end_session(store, session_secret(request))
+    request.state.user = credentials.session_user(store, session)  # for the log
     return redirect_with_cookie(request, path, session)
 
 
