@@ -15,6 +15,10 @@ def whole_packets(folder: Path) -> Path:
     return _kept(folder / "whole.pcap", lambda: simulator.backbone(1, 175_000, 5_600_000), snaplen=65535)
 
 
+def replayed(folder: Path) -> Path:
+    return _kept(folder / "replayed.pcap", lambda: simulator.backbone(1, 3_000, 100_000), snaplen=65535)
+
+
 def office(folder: Path) -> Path:
     return _kept(folder / "office.pcap", simulator.office_day)
 

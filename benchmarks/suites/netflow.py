@@ -13,7 +13,7 @@ from redshank.native.jit import Array
 from .. import tools
 from ..measure import STDERR, Command, Comparison
 
-_RECORDS, _PER_DATAGRAM, _DATAGRAMS_PER_TEMPLATE = 5_000_000, 25, 20
+_RECORDS, PER_DATAGRAM, _DATAGRAMS_PER_TEMPLATE = 5_000_000, 25, 20
 _BOOT, _MILLISECONDS = 1_740_988_800, 3_600_000
 _FIELDS = {
     "src": (8, 4), "dst": (12, 4), "first": (22, 4), "last": (21, 4), "bytes": (1, 8), "packets": (2, 8),
@@ -24,9 +24,9 @@ _FIELDS = {
 def comparisons(folder: Path) -> Iterator[Comparison]:
     export, table = folder / "netflow.v9", folder / "netflow.csv"
     if not table.exists():
-        records = _records()
-        export.write_bytes(b"".join(_datagrams(records)))
-        pl.DataFrame({name: records[name].astype(np.int64) for name in _FIELDS}).write_csv(table)
+        exported = v9_records(_RECORDS)
+        export.write_bytes(b"".join(datagrams(exported)))
+        pl.DataFrame({name: exported[name].astype(np.int64) for name in _FIELDS}).write_csv(table)
     bare_read = "import sys, polars; print(polars.read_csv(sys.argv[1]).shape)"
     commands = [
         tools.redshank("`redshank flows`", "flows", export, "-o", "flows.parquet", output="flows.parquet"),
@@ -36,9 +36,9 @@ def comparisons(folder: Path) -> Iterator[Comparison]:
     yield Comparison("NetFlow v9: 5 million one-way records", commands, [export, table])
 
 
-def _records() -> Array:
+def v9_records(total: int) -> Array:
     """An hour of TCP connections, each direction exported up to a minute after it ended."""
-    rng, count = np.random.default_rng(1), _RECORDS // 2
+    rng, count = np.random.default_rng(1), total // 2
     records = np.zeros((2, count), [(name, f">u{size}") for name, (_, size) in _FIELDS.items()])
     hosts = np.stack([(10 << 24) + rng.integers(5000, size=count), (93 << 24) + rng.zipf(1.3, count) % 100_000])
     ports = np.stack([rng.integers(32768, 61000, count), rng.choice([443, 80, 993], count)])
@@ -48,13 +48,13 @@ def _records() -> Array:
     records["packets"] = 4 + rng.geometric(0.1, (2, count))
     records["bytes"] = records["packets"] * rng.integers(80, 1200, (2, count))
     records["proto"], records["flags"] = 6, 0x1B
-    return records.ravel()[np.argsort(records["last"].ravel() + rng.integers(60_000, size=_RECORDS))]
+    return records.ravel()[np.argsort(records["last"].ravel() + rng.integers(60_000, size=total))]
 
 
-def _datagrams(records: Array) -> Iterator[bytes]:
+def datagrams(records: Array) -> Iterator[bytes]:
     fields = b"".join(struct.pack("!HH", *field) for field in _FIELDS.values())
     template = struct.pack("!4H", 0, 8 + len(fields), 256, len(_FIELDS)) + fields
-    for number, rows in enumerate(records.reshape(-1, _PER_DATAGRAM)):
+    for number, rows in enumerate(records.reshape(-1, PER_DATAGRAM)):
         uptime, declares = int(rows["last"].max()), number % _DATAGRAMS_PER_TEMPLATE == 0
         yield struct.pack("!HH4I", 9, len(rows) + declares, uptime, _BOOT + uptime // 1000, number, 0)
         yield template * declares + struct.pack("!HH", 256, 4 + rows.nbytes) + rows.tobytes()

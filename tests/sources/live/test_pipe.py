@@ -1,5 +1,8 @@
 import gzip
 import os
+import shutil
+import socket
+import subprocess
 import time
 from threading import Thread
 
@@ -13,9 +16,10 @@ from redshank.sources.live import metering
 from redshank.sources.live.pipe import PipeFeed
 from tests.support.captures import START, pcap
 from tests.support.feeds import assert_same, from_files, new_reading, take_until
-from tests.support.headers import ethernet, ip, tcp, udp
+from tests.support.headers import ethernet, tcp, udp
+from tests.support.headers import ip as ip_packet
 
-PACKET = ethernet(ip("10.0.0.1", "10.0.0.2", 17, udp(4000, 5000, b"x")))
+PACKET = ethernet(ip_packet("10.0.0.1", "10.0.0.2", 17, udp(4000, 5000, b"x")))
 
 
 @pytest.fixture
@@ -56,8 +60,8 @@ def test_one_fresh_packet_shows_at_once_and_times_out_in_silence(pipe, stop, mon
     monkeypatch.setattr(metering, "_IN_TRANSIT", -100)  # as if that long had passed
     feed = PipeFeed(new_reading(), stop, pipe[0])
     handshake = [
-        ethernet(ip("10.0.0.1", "10.0.0.2", 6, tcp(1, 80, "A"))),
-        ethernet(ip("10.0.0.2", "10.0.0.1", 6, tcp(80, 1, "A"))),
+        ethernet(ip_packet("10.0.0.1", "10.0.0.2", 6, tcp(1, 80, "A"))),
+        ethernet(ip_packet("10.0.0.2", "10.0.0.1", 6, tcp(80, 1, "A"))),
     ]
     pipe[1].write(pcap([(time.time() - START, frame) for frame in [PACKET, *handshake]]))
     batches = feed.batches()
@@ -90,3 +94,18 @@ def test_other_input_is_refused(pipe, stop, content, cause):
     write_in_turn(pipe[1], [content])
     with pytest.raises(RedshankError, match=f"standard input: {cause}"):
         list(PipeFeed(new_reading(), stop, pipe[0]).batches())
+
+
+def test_tcpdump_hands_on_a_single_packet(ip, stop):
+    ip("link set lo up")
+    command = [shutil.which("tcpdump") or pytest.skip("tcpdump is not installed"), "-i", "lo", "-U", "-w", "-", "udp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as tcpdump:
+        try:
+            assert b"listening" in tcpdump.stderr.readline()
+            feed = PipeFeed(new_reading(), stop, tcpdump.stdout.fileno())
+            with socket.socket(type=socket.SOCK_DGRAM) as sender:
+                sender.sendto(b"x", ("127.0.0.1", 9))
+            take_until(feed.batches(), lambda _: feed.interim())
+            assert feed.interim()["flows"]["dst_port"].to_list() == [9]
+        finally:
+            tcpdump.terminate()

@@ -50,14 +50,14 @@ class Files:
         self._folder = path if self._is_folder else path.parent
         self.day, self.headers = day, headers  # the first archive worth a look; each log's header lines
         self.trouble = ""
-        self._seen: dict[Path, tuple[tuple[int, ...], Copy | None]] = {}
+        self._seen: dict[Path, tuple[tuple[int, int, int, int], Copy | None]] = {}
 
     def scan(self) -> list[Copy]:
         """Oldest first."""
         seen, self.trouble = {}, ""
         for path, status in sorted(self._listing(), key=lambda each: (each[1].st_mtime_ns, -len(each[0].name))):
             stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            before, copy = self._seen.get(path, ((), None))
+            before, copy = self._seen.get(path, (None, None))
             try:
                 copy = (copy and copy._replace(is_settled=True)) if before == stamp else self._examine(path)
                 seen[path] = stamp, copy

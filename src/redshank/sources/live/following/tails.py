@@ -30,18 +30,22 @@ class Tail:
 
     def read(self) -> bytes:
         """Fewer than `STEP` bytes means that there are no more for now."""
+        chunk = b""
         with suppress(OSError):  # the next scan finds where it went, or says what is wrong
-            if chunk := next(self._stream, b"") or self._read_held() or self._read_plain() or self._read_compressed():
-                self.offset += len(chunk)
-                return chunk
-        if self._held and _age(os.fstat(self._held[0].fileno()).st_mtime) > self._patience():
-            self.close()
-        return b""
+            chunk = next(self._stream, b"") or self._read_held() or self._read_plain() or self._read_compressed()
+            if len(chunk) < STEP and self._held and _age(os.fstat(self._held[0].fileno()).st_mtime) > self._patience():
+                self._let_go()
+        self.offset += len(chunk)
+        return chunk
 
     def close(self) -> None:
+        self._let_go()
+        self._stream = iter(())
+
+    def _let_go(self) -> None:
         if self._held:
             self._held[0].close()
-        self._held, self._stream = None, iter(())
+        self._held = None
 
     def _patience(self) -> float:
         return _OPEN_SECONDS if self.copies else _OPEN_UNSEEN_SECONDS

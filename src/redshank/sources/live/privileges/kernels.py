@@ -3,6 +3,7 @@
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from numba.core.caching import NullCache
 from numba.core.dispatcher import Dispatcher
@@ -19,7 +20,8 @@ def hold_kernels() -> None:
         if not source.is_relative_to(_LOADED_WITH_A_MODEL) and b"\n@kernel" in source.read_bytes():
             import_module(".".join(source.relative_to(_PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"))
     modules = [module for name, module in list(sys.modules.items()) if name.startswith(f"{_PACKAGE.name}.")]
-    for kernel in {each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}:
+    kernels: set[Any] = {each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
+    for kernel in kernels:
         if not isinstance(kernel._cache, NullCache):
             for signature, machine, *_ in kernel._cache._cache_file._load_index():
                 if machine == kernel.targetctx.codegen().magic_tuple():
