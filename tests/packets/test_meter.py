@@ -16,6 +16,7 @@ from redshank.packets.decoder import decode
 from redshank.packets.meter import Meter
 from redshank.schema.ledger import Account, Ledger
 from redshank.schema.settings import MeterSettings
+from redshank.schema.tables import join_batches
 from redshank.sources.windows import StreamWindow
 from tests.support.captures import START, pcap
 from tests.support.conversations import Conversation
@@ -159,3 +160,14 @@ def test_two_million_flows_in_a_second_stay_under_the_memory_ceiling(capture, tm
     assert int(result.stdout) * (1 if sys.platform == "darwin" else 1024) < 1.5e9
     assert f"{count - MeterSettings.max_flows:,} flows evicted" in result.stderr
     assert pl.scan_parquet(output).select(pl.len(), pl.sum("src_packets")).collect().row(0) == (count, count)
+
+
+def test_interim_is_what_finishing_would_give_and_changes_nothing():
+    talks = [Conversation(client_port=port, server_port=53, proto=UDP) for port in range(50000, 50020)]
+    content = pcap([talk.up(1, payload=dns_query("a.example")) for talk in talks])
+    packets, _ = decode(Capture(StreamWindow([content]), Account("")), [Account("")], LIMITS)
+    meter = Meter(LIMITS, Ledger(), details=True, batch_size=3)
+    given = list(meter.add(packets))
+    first, second, rest = meter.interim(), meter.interim(), join_batches(list(meter.finish()))
+    assert len(join_batches([*given, rest])["dns"]) == len(rest["flows"]) == 20
+    assert all(first[table].equals(rest[table]) and second[table].equals(rest[table]) for table in ("flows", "dns"))
