@@ -28,6 +28,8 @@ from redshank.cli import (
     train,
     tune,
     users,
+    verdicts,
+    watch,
 )
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.wording import printable
@@ -36,7 +38,9 @@ from redshank.schema.wording import printable
 @click.group(
     commands=[
         analyze.analyze,
+        watch.watch,
         incidents.incidents,
+        verdicts.verdicts,
         explain.explain,
         extract.extract,
         notify.notify,

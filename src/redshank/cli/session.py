@@ -25,17 +25,20 @@ def session(
 ) -> Iterator[Run]:
     run, began = start_run(inputs, **options), time.perf_counter()
     _check_outputs(run, [path for path in outputs if path], also_read)
+    stop_on_signals(run)
+    yield run
+    print(*summary_lines(run.ledger, time.perf_counter() - began), sep="\n", file=sys.stderr)
+    if run.ledger.interrupted and any(source.is_file for source in run.inputs):
+        sys.exit(_INTERRUPTED)  # for a pipe, by contrast, Ctrl-C is the usual way to end
 
+
+def stop_on_signals(run: Run) -> None:
     def stop(*_: object) -> None:
         run.stop.set()
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
-    yield run
-    print(*summary_lines(run.ledger, time.perf_counter() - began), sep="\n", file=sys.stderr)
-    if run.ledger.interrupted and any(source.is_file for source in run.inputs):
-        sys.exit(_INTERRUPTED)  # for a pipe, by contrast, Ctrl-C is the usual way to end
 
 
 def _check_outputs(run: Run, outputs: list[Path], also_read: Iterable[Path | None]) -> None:

@@ -1,6 +1,7 @@
 """Runs the detectors over a stream of batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 
 import polars as pl
 
@@ -26,16 +27,33 @@ class Engine:
         self._settings, self._ledger = settings, ledger
         self.detectors = [detector(settings, self.site) for detector in detectors]
         self.onlooker: Callable[[Table, pl.DataFrame], None] | None = None  # sees even what allow rules cover
-        self._allowances = [Allowance(rule) for rule in settings.allow]
+        self.allowances = [Allowance(rule) for rule in settings.allow]  # may be replaced between batches
+        self.panes = 0  # that have been examined
+        self.now: datetime | None = None  # when the last of them began
         self._allowed = 0
         self._filled: set[tuple[Table, str]] = set()
         self._cutters = {table: PaneCutter(CLOCKS[table], settings.windows) for table in CLOCKS}
 
     def run(self, batches: Iterable[Batch]) -> Iterator[Evidence]:
         for batch in batches:
-            for table, cutter in self._cutters.items():
-                for pane in cutter.add(batch[table]) if table in batch else ():
-                    yield from self._examine(table, pane)
+            yield from self.add(batch)
+        yield from self.finish()
+
+    def add(self, batch: Batch) -> Iterator[Evidence]:
+        for table, cutter in self._cutters.items():
+            for pane in cutter.add(batch[table]) if table in batch else ():
+                yield from self._examine(table, pane)
+
+    def open_rows(self) -> Batch:
+        """What no detector has seen yet."""
+        return {table: rows for table, cutter in self._cutters.items() if len(rows := cutter.open_rows())}
+
+    def drop_open_rows(self) -> None:
+        """Adding them again restores the engine exactly."""
+        for cutter in self._cutters.values():
+            list(cutter.flush())
+
+    def finish(self) -> Iterator[Evidence]:
         for table, cutter in self._cutters.items():
             for pane in cutter.flush():
                 yield from self._examine(table, pane)
@@ -44,7 +62,8 @@ class Engine:
         self._close_ledger()
 
     def _examine(self, table: Table, pane: pl.DataFrame) -> Iterator[Evidence]:
-        now = pane[CLOCKS[table]][0]
+        now = self.now = pane[CLOCKS[table]][0]
+        self.panes += 1
         self._filled |= {(table, column.name) for column in pane if column.null_count() < len(pane)}
         self.directory.observe(table, pane)
         if table == "flows":
@@ -53,11 +72,11 @@ class Engine:
             self.onlooker(table, pane)
         if table == "dns":
             pane = self.site.relays.own_queries(pane)
-        if self._allowances and table not in ("features", "packets", "calls"):  # the first two count as flows
-            self._allowed += pane.select(_covered(self._allowances, pane).sum()).item()
+        if self.allowances and table not in ("features", "packets", "calls"):  # the first two count as flows
+            self._allowed += pane.select(_covered(self.allowances, pane).sum()).item()
         for detector in self.detectors:
             if detector.table == table and self._can_see(detector):
-                allowances = [each for each in self._allowances if each.applies_to(detector.kind) and table != "calls"]
+                allowances = [each for each in self.allowances if each.applies_to(detector.kind) and table != "calls"]
                 rows = pane.filter(~_covered(allowances, pane)) if allowances else pane
                 if len(rows):
                     yield from self._explain(detector.examine(rows, now), detector)
@@ -101,7 +120,7 @@ class Engine:
             ledger.note("this input holds nothing that the chosen detectors look at")
         for caveat in (caveat for detector in self.detectors for caveat in detector.caveats):
             ledger.note(caveat)
-        if self._allowances:
+        if self.allowances:
             ledger.note(f"allow rules matched {counted(self._allowed, 'record')}")
 
 

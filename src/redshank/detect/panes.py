@@ -35,5 +35,12 @@ class PaneCutter:
 
     def flush(self) -> Iterator[pl.DataFrame]:
         if self._parts:
-            pane, self._parts, self._rows = pl.concat(self._parts, rechunk=True), [], 0
+            pane, self._parts, self._rows = self.open_rows(), [], 0
             yield pane
+
+    def open_rows(self) -> pl.DataFrame:
+        """The pane so far. Its columns may differ between parts, where it was begun under other settings."""
+        if not self._parts:
+            return pl.DataFrame()
+        self._parts = [pl.concat(self._parts, how="diagonal_relaxed", rechunk=True)]
+        return self._parts[0]

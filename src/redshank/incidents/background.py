@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import groupby
 
 from redshank.schema.findings import MOST_PARTIES, Evidence, Kind, Observation, Traffic
@@ -41,14 +41,19 @@ def has_severe_alert(group: Sequence[Evidence]) -> bool:
     )
 
 
-def roll_up(evidence: Sequence[Evidence]) -> Iterator[list[Evidence]]:
-    """For each 24 hours, one piece of evidence of each kind."""
+def by_day(evidence: Sequence[Evidence], first_day: datetime | None = None) -> Iterator[list[Evidence]]:
+    """The strong evidence of each 24 hours, counted from `first_day` or else from the earliest."""
     ordered = sorted((each for each in evidence if not each.is_weak), key=lambda each: each.start)
-    for _, day in groupby(ordered, key=lambda each: (each.start - ordered[0].start) // timedelta(days=1)):
-        kinds: dict[Kind, list[Evidence]] = {}
-        for each in day:
-            kinds.setdefault(each.kind, []).append(each)
-        yield [_merge(same_kind) for same_kind in kinds.values()]
+    for _, day in groupby(ordered, lambda each: (each.start - (first_day or ordered[0].start)) // timedelta(days=1)):
+        yield list(day)
+
+
+def roll_up(day: Sequence[Evidence]) -> list[Evidence]:
+    """One piece of evidence of each kind."""
+    kinds: dict[Kind, list[Evidence]] = {}
+    for each in day:
+        kinds.setdefault(each.kind, []).append(each)
+    return [_merge(same_kind) for same_kind in kinds.values()]
 
 
 def _merge(evidence: list[Evidence]) -> Evidence:

@@ -1,6 +1,6 @@
 """The latest evidence on each subject."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from redshank.schema.findings import Evidence
 
@@ -11,9 +11,12 @@ _MOST_EPISODES = 100
 class Casefile:
     """Detectors report a suspect again whenever it is active. A report is kept until others cover its time."""
 
-    def __init__(self) -> None:
+    def __init__(self, held: Iterable[Evidence] = (), dropped: int = 0) -> None:
+        """`held` is all that another casefile gave."""
         self._subjects: dict[tuple[str, str], list[Evidence]] = {}
-        self.dropped = 0
+        for each in held:
+            self._subjects.setdefault((each.detector, each.subject), []).append(each)
+        self.dropped = dropped
 
     def __iter__(self) -> Iterator[Evidence]:
         return (evidence for episodes in self._subjects.values() for evidence in episodes)
@@ -31,6 +34,14 @@ class Casefile:
             self.dropped += 1
         if len(self._subjects) > _MOST_SUBJECTS:
             self._drop_weakest()
+
+    def remove(self, evidence: Iterable[Evidence]) -> None:
+        gone = set(map(id, evidence))
+        kept = ((subject, [each for each in own if id(each) not in gone]) for subject, own in self._subjects.items())
+        self._subjects = {subject: own for subject, own in kept if own}
+
+    def copy(self) -> "Casefile":
+        return Casefile(self, self.dropped)
 
     def _drop_weakest(self) -> None:
         def worth(subject: tuple[str, str]) -> tuple[bool, float]:

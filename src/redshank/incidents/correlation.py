@@ -23,7 +23,7 @@ _FEW = 2
 _RIGHT_AFTER = timedelta(hours=1)
 _AT_ONCE = timedelta(minutes=10)
 _WAYS_IN = ("signature", "known_attack", "password_guessing")
-_DWELL = 4  # an intruder who is known to be in may wait for so many gaps
+DWELL = 4  # an intruder who is known to be in may wait for so many gaps
 _NEARLY_STRONG = 0.46
 
 
@@ -117,7 +117,7 @@ def _way_in(items: list[Evidence], deed: Evidence, attacks: list[int], gap: time
         return None
     for index in reversed(attacks):
         doubts = deed.is_weak + items[index].is_weak
-        if items[index].entered and doubts < 2 and _is_near(deed, items[index], gap if doubts else gap * _DWELL):
+        if items[index].entered and doubts < 2 and _is_near(deed, items[index], gap if doubts else gap * DWELL):
             return index
     # The input may not show a guess that worked. A host that starts to call home right after says so itself.
     recent = [index for index in attacks if _is_near(deed, items[index], _RIGHT_AFTER)]

@@ -3,10 +3,11 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import groupby
+from typing import NamedTuple
 
-from redshank.incidents.background import background_title, has_severe_alert, is_constant, is_probing, roll_up
+from redshank.incidents.background import background_title, by_day, has_severe_alert, is_constant, is_probing, roll_up
 from redshank.incidents.correlation import correlate
 from redshank.incidents.corroboration import corroborate, is_same_deed
 from redshank.incidents.decoys import merge_decoys
@@ -20,21 +21,39 @@ _FEW_SEVERE = 3
 _BACKGROUND = 0.1
 
 
+class Story(NamedTuple):
+    incident: Incident
+    evidence: Sequence[Evidence]  # all of it, where the incident shows only the weightiest
+    is_background: bool = False
+
+
 def build_incidents(
     evidence: Iterable[Evidence], settings: IncidentSettings, is_exposed: bool = False
 ) -> list[Incident]:
     """Incidents, most urgent first, and after them the leads."""
+    return [story.incident for story in tell_stories(evidence, settings, is_exposed)]
+
+
+def tell_stories(
+    evidence: Iterable[Evidence], settings: IncidentSettings, is_exposed: bool, first_day: datetime | None = None
+) -> list[Story]:
+    """`first_day` is when background probing began, if that evidence is no longer at hand."""
     groups = correlate(corroborate(merge_decoys(evidence)), timedelta(hours=settings.link_hours))
     groups = [group for group in groups if not all(each.is_context for each in group)]
     probing = [group for group in groups if is_probing(group) and not all(each.is_weak for each in group)]
-    if not (is_exposed or is_constant(probing)):
+    if not (is_exposed or first_day or is_constant(probing)):
         probing = []
     if len(severe := list(filter(has_severe_alert, probing))) <= _FEW_SEVERE:
         probing = [group for group in probing if group not in severe]  # a rare exploit attempt deserves its own line
     rolled = set(map(id, probing))
-    incidents = [_incident(group) for group in groups if id(group) not in rolled]
-    incidents += map(_background, roll_up([each for group in probing for each in group]))
-    return sorted(incidents, key=lambda each: (each.is_lead, -each.score, each.start, each.id))
+    stories = [Story(_incident(group), group) for group in groups if id(group) not in rolled]
+    days = by_day([each for group in probing for each in group], first_day)
+    stories += [Story(_background(roll_up(day)), day, is_background=True) for day in days]
+    return sorted(stories, key=lambda story: _rank(story.incident))
+
+
+def _rank(incident: Incident) -> tuple[bool, float, datetime, str]:
+    return incident.is_lead, -incident.score, incident.start, incident.id
 
 
 def _background(day: Sequence[Evidence]) -> Incident:

@@ -13,9 +13,10 @@ from redshank.incidents.casefile import Casefile
 from redshank.incidents.relaying import blame_clients
 from redshank.incidents.telling import build_incidents
 from redshank.pipeline.run import Run
-from redshank.schema.allowing import Allowance
 from redshank.schema.errors import UsageError
 from redshank.schema.findings import Evidence, Incident
+from redshank.schema.ledger import Ledger
+from redshank.schema.settings import Settings
 from redshank.schema.tables import Batch
 from redshank.schema.wording import counted
 from redshank.sources.ahead import ahead
@@ -52,6 +53,17 @@ def examine(
     rules: Sequence[Location] = (),
 ) -> tuple[Engine, list[Incident]]:
     """The engine after the run, and every incident and lead, without names. `prepare` sees the engine before it."""
+    detectors, batches = set_up(run, only, model, rules)
+    engine = Engine(detectors, run.settings, run.ledger)
+    if prepare:
+        prepare(engine)
+    return engine, incidents_in(batches, engine, run)
+
+
+def set_up(
+    run: Run, only: Sequence[str], model: ModelSource, rules: Sequence[Location]
+) -> tuple[list[Factory], Iterator[Batch]]:
+    """The detectors, and the run's batches with all that they need. Nothing is read yet."""
     chosen, run.takes_calls = choose_detectors(only), True
     needs_packets = any(getattr(each, "table", None) == "packets" for each in chosen)
     chosen, flow_model = _open_model(run, only, model, chosen)
@@ -61,25 +73,28 @@ def examine(
         from redshank.detect.rules.hits import detectors_for
 
         chosen, batches = chosen + detectors_for(loaded), loaded.feed(batches, run.inputs, run.ledger)
-    engine = Engine([*chosen, *detectors], run.settings, run.ledger)
-    if prepare:
-        prepare(engine)
-    return engine, incidents_in(batches, engine, run)
+    return [*chosen, *detectors], batches
 
 
 def incidents_in(batches: Iterator[Batch], engine: Engine, run: Run) -> list[Incident]:
     casefile = Casefile()
     for evidence in engine.run(ahead(batches, _BATCHES_AHEAD)):
         casefile.add(evidence)
-    if casefile.dropped:
-        run.ledger.losses["pieces of evidence, the weakest, left out"] += casefile.dropped
-    placed = with_addresses(casefile, run.settings, engine.directory, engine.site, run.ledger)
-    kept = with_one_device(attributed(engine, placed), run.settings)
-    for allowance in map(Allowance, run.settings.allow):
-        kept = [each for each in kept if not (allowance.covers_domain_of(each) or allowance.covers_process_of(each))]
+    kept = admissible(casefile, engine, run.settings, run.ledger)
     incidents = build_incidents(kept, run.settings.incidents, engine.site.is_exposed)
     run.ledger.spending = engine.site.budget.spent_on(incidents, engine.site.watched_seconds)
     return incidents
+
+
+def admissible(casefile: Casefile, engine: Engine, settings: Settings, ledger: Ledger) -> list[Evidence]:
+    """The evidence that incidents are made of, once the engine has finished."""
+    if casefile.dropped:
+        ledger.losses["pieces of evidence, the weakest, left out"] += casefile.dropped
+    placed = with_addresses(casefile, settings, engine.directory, engine.site, ledger)
+    kept = with_one_device(attributed(engine, placed), settings)
+    for allowance in engine.allowances:
+        kept = [each for each in kept if not (allowance.covers_domain_of(each) or allowance.covers_process_of(each))]
+    return kept
 
 
 def attributed(engine: Engine, evidence: Iterable[Evidence]) -> list[Evidence]:

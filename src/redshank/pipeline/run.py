@@ -38,14 +38,18 @@ class RunOptions(TypedDict, total=False):
 def start_run(locations: Iterable[Location], **options: Unpack[RunOptions]) -> "Run":
     if unknown := options.keys() - RunOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+    settings = chosen_settings(**options)
+    span = Span.parse(options.get("since"), options.get("until"), settings.time_zone)
+    return Run(locations, settings, span, bool(options.get("netflow")), options.get("host"))
+
+
+def chosen_settings(**options: Unpack[RunOptions]) -> Settings:
     settings = options.get("settings") or Settings()
     if config := options.get("config"):
         from redshank.schema.settings_file import load_settings
 
         settings = load_settings(Path(config))
-    settings = replace(settings, home_networks=several(options.get("home_net") or ()) or settings.home_networks)
-    span = Span.parse(options.get("since"), options.get("until"), settings.time_zone)
-    return Run(locations, settings, span, bool(options.get("netflow")), options.get("host"))
+    return replace(settings, home_networks=several(options.get("home_net") or ()) or settings.home_networks)
 
 
 def several(names: str | Iterable[str]) -> tuple[str, ...]:
@@ -87,18 +91,23 @@ class Run:
         bins: Bins = None,
     ) -> Iterator[Batch]:
         """Some of the inputs, merged by time."""
-        reading = Reading(
-            self.settings, self.ledger, details, self._netflow, self.span, lines, packets, calls=self.takes_calls
-        )
-        reading = replace(reading, requests=self.wants_requests)
+        reading = self.reading(details, lines, packets, bins)
         if bins:
-            reading = replace(reading, bins=True, bins_only=bins == "only")
             inputs = self._captures(inputs, may_ignore=reading.bins_only)
         if reading.bins_only:
             self.ledger.note(f"each direction of a flow counts once in each bin of {BIN_SECONDS} s")
-        for batch in read_inputs(inputs, reading):
+        yield from self.accounted(read_inputs(inputs, reading), reading)
+        self.ledger.interrupted = self.stop.is_set()
+
+    def reading(self, details: bool, lines: bool, packets: bool, bins: Bins) -> Reading:
+        reading = Reading(self.settings, self.ledger, details, self._netflow, self.span, lines, packets, bool(bins))
+        return replace(reading, bins_only=bins == "only", calls=self.takes_calls, requests=self.wants_requests)
+
+    def accounted(self, batches: Iterable[Batch], reading: Reading) -> Iterator[Batch]:
+        """Narrowed to the times asked for, and counted in the ledger."""
+        for batch in batches:
             if "calls" in batch:
-                batch = {"calls": self._placed(batch["calls"])}
+                batch = batch | {"calls": self._placed(batch["calls"])}
             elif self.span.is_narrow:
                 batch = {table: self._narrow(table, rows) for table, rows in batch.items()}
             if (counted := batch.get("bins" if reading.bins_only else "flows")) is not None:
@@ -106,7 +115,6 @@ class Run:
             if self.onlooker:
                 self.onlooker(batch)
             yield batch
-        self.ledger.interrupted = self.stop.is_set()
 
     def _placed(self, calls: pl.DataFrame) -> pl.DataFrame:
         """With a host and a time for those that lack one. These are kept whatever times were asked for."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from io import StringIO
 from typing import TextIO
 
 from rich.console import Console
@@ -29,13 +30,25 @@ def _print_list(console: Console, incidents: Sequence[Incident]) -> None:
     console.print(Text(heading + (", most urgent first" if len(incidents) > 1 else ""), "bold"))
     for rank, incident in enumerate(incidents, 1):
         console.print()
-        label = severity_label(incident)
-        print_wrapped(console, f"{rank:>2}. ", Text.assemble(label, " ", (printable(named_title(incident)), "bold")))
-        details = f"{period(incident.start, incident.end)}, score {incident.score:.2f}, id {incident.id}"
-        print_wrapped(console, " " * 4, Text(details, "dim"))
-        for evidence in incident.evidence:
-            print_evidence(console, evidence)
+        _print_incident(console, f"{rank:>2}. ", incident)
     console.print()
+
+
+def news_text(incident: Incident, has_grown: bool, is_terminal: bool) -> str:
+    """One incident of a running watch."""
+    console = Console(file=StringIO(), highlight=False, force_terminal=is_terminal)
+    console.begin_capture()
+    _print_incident(console, "Grown: " if has_grown else "New: ", incident)
+    return console.end_capture() + "\n"
+
+
+def _print_incident(console: Console, margin: str, incident: Incident) -> None:
+    title = Text.assemble(severity_label(incident), " ", (printable(named_title(incident)), "bold"))
+    print_wrapped(console, margin, title)
+    details = f"{period(incident.start, incident.end)}, score {incident.score:.2f}, id {incident.id}"
+    print_wrapped(console, " " * 4, Text(details, "dim"))
+    for evidence in incident.evidence:
+        print_evidence(console, evidence)
 
 
 def severity_label(incident: Incident) -> tuple[str, str]:

@@ -239,6 +239,12 @@ class IncidentSettings:
 
 
 @dataclass(frozen=True)
+class WatchSettings:
+    look_seconds: float = 2
+    checkpoint_seconds: float = 30
+
+
+@dataclass(frozen=True)
 class StoreSettings:
     flow_days: float = 30
     incident_days: float = 365
@@ -322,6 +328,7 @@ class Settings:
     calls: CallSettings = field(default_factory=CallSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
     incidents: IncidentSettings = field(default_factory=IncidentSettings)
+    watch: WatchSettings = field(default_factory=WatchSettings)
     store: StoreSettings = field(default_factory=StoreSettings)
     output: tuple[OutputSettings, ...] = ()
     blocking: BlockingSettings = field(default_factory=BlockingSettings)

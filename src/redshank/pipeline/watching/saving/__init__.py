@@ -1,0 +1,165 @@
+"""Checkpoints: three files, of which the last is replaced in one step and names the other two.
+
+- `engine`: the detectors, exactly, after the last closed pane. Of use only to the same release and settings.
+- `lasting`: the baseline and the evidence at that moment, by name.
+- `open`: the rows since then, and our place in the input. Only this is rewritten until another pane closes.
+
+The first two alternate between two slots, so that a crash while they are written leaves the last checkpoint whole.
+"""
+
+import json
+import logging
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
+from hashlib import sha256
+from typing import Any
+
+from redshank import __version__
+from redshank.detect.popularity import hash_mark
+from redshank.pipeline.watching.bookmark import Bookmark
+from redshank.pipeline.watching.case import Case
+from redshank.pipeline.watching.printer import Size
+from redshank.pipeline.watching.saving.archive import ArchiveReader, ArchiveWriter
+from redshank.pipeline.watching.saving.engines import Blueprint, Decoder, Encoder
+from redshank.pipeline.watching.saving.lasting import restore_baseline, restore_findings, write_lasting
+from redshank.schema.settings import Settings
+from redshank.schema.tables import Batch
+from redshank.schema.wording import printable
+from redshank.store import Store
+from redshank.store.checkpoints import find_checkpoint, saving_checkpoint
+from redshank.store.documents import decode, encode
+
+_log = logging.getLogger(__name__)
+_NOT_FOR_DETECTORS = ("allow", "store", "watch", "notify", "response", "blocking", "console")  # settings
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Nothing in it changes once it is made."""
+
+    case: Case | None  # a copy, if the engine has changed since the last snapshot
+    first: datetime
+    open_rows: Batch = field(default_factory=dict)
+    unsettled: list[Batch] = field(default_factory=list)
+    bookmark: Bookmark = field(default_factory=Bookmark)
+    told: dict[str, Size] = field(default_factory=dict)
+
+
+class Checkpoints:
+    def __init__(self, store: Store, origin: str, fresh: Case, model_mark: str = "") -> None:
+        self._store, self._origin, self._blueprint = store, origin, Blueprint(fresh.engine)
+        settings = [
+            getattr(fresh.settings, each.name) for each in fields(Settings) if each.name not in _NOT_FOR_DETECTORS
+        ]
+        self._fit = {
+            "the release": __version__ + hash_mark(),
+            "the settings": sha256(ascii(settings).encode()).hexdigest(),
+            "the model": model_mark,
+            "the detectors": self._blueprint.shape,
+        }
+        self._slot: int | None = None  # that `open` names
+        self._token = ""
+
+    def save(self, snapshot: Snapshot) -> None:
+        slot, token = self._slot, self._token
+        if snapshot.case:
+            slot, token = int(slot == 0), secrets.token_hex(8)
+            self._save_case(snapshot.case, slot, token)
+        with self._writing("open") as archive:
+            batches = [
+                {table: archive.frame(rows) for table, rows in batch.items()}
+                for batch in (snapshot.open_rows, *snapshot.unsettled)
+            ]
+            facts = {name: getattr(snapshot, name) for name in ("first", "bookmark", "told")}
+            archive.facts(encode(facts | {"slot": slot, "token": token, "batches": batches}))
+        self._slot, self._token = slot, token
+
+    def restore(self, case: Case) -> Snapshot:
+        """Into a fresh case, as much as fits. The open rows are left to the caller.
+
+        If the engine could not be restored exactly, the snapshot has this case, which is then worth saving anew.
+        """
+        saved, is_exact = Snapshot(None, case.first), False
+        if not find_checkpoint(self._store, self._name("open")):
+            return saved
+        with _reporting("our place in the input is lost"):
+            saved = self._restore_open()
+            is_exact = True
+        slot = self._slot if is_exact else self._newest_slot()
+        self._slot = slot
+        if slot is not None:
+            is_exact = is_exact and self._restore_engine(case, slot)
+            with _reporting("the evidence so far is lost" if is_exact else "the baseline starts afresh"):
+                lasting = self._read(f"lasting {slot}")
+                restore_findings(case, lasting)
+                if not is_exact and restore_baseline(case, lasting):
+                    _log.info("Kept the baseline and the evidence; the other detectors start afresh")
+        case.first = saved.first
+        return saved if is_exact else replace(saved, case=case)
+
+    def _save_case(self, case: Case, slot: int, token: str) -> None:
+        with self._writing(f"lasting {slot}") as archive:
+            write_lasting(case, archive)
+        case.engine.drop_open_rows()
+        case.engine.allowances = []
+        with self._writing(f"engine {slot}") as archive:
+            tree = Encoder(self._blueprint, case.engine, archive).node(case.engine)
+            archive.facts(json.dumps({"token": token, "fit": self._fit, "engine": tree}))
+
+    def _restore_open(self) -> Snapshot:
+        archive = self._read("open")
+        facts = archive.facts
+        batches: list[Any] = [{table: archive.frame(name) for table, name in each.items()} for each in facts["batches"]]
+        told = {name: Size(*size) for name, size in facts["told"].items()}
+        first, bookmark = decode(datetime, facts["first"]), decode(Bookmark, facts["bookmark"])
+        self._slot, self._token = facts["slot"], facts["token"]
+        return Snapshot(None, first, batches[0], batches[1:], bookmark, told)
+
+    def _restore_engine(self, case: Case, slot: int) -> bool:
+        with _reporting("it is used only in part"):
+            archive = self._read(f"engine {slot}")
+            for name, mark in self._fit.items():
+                if archive.facts["fit"].get(name) != mark:
+                    raise _MisfitError(f"{name} changed")
+            if archive.facts["token"] != self._token:
+                raise ValueError("its files do not belong together")
+            engine = Decoder(self._blueprint, archive).value(archive.facts["engine"])
+            engine.allowances, case.engine = case.engine.allowances, engine
+            return True
+        return False
+
+    def _newest_slot(self) -> int | None:
+        paths = {slot: find_checkpoint(self._store, self._name(f"lasting {slot}")) for slot in (0, 1)}
+        times = {slot: path.stat().st_mtime for slot, path in paths.items() if path}
+        return max(times, key=times.__getitem__, default=None)
+
+    def _name(self, part: str) -> str:
+        return f"{self._origin}\n{part}"
+
+    def _read(self, part: str) -> ArchiveReader:
+        if not (path := find_checkpoint(self._store, self._name(part))):
+            raise ValueError("a file is missing")
+        return ArchiveReader(path)
+
+    @contextmanager
+    def _writing(self, part: str) -> Iterator[ArchiveWriter]:
+        with saving_checkpoint(self._store, self._name(part)) as stream, ArchiveWriter(stream) as archive:
+            yield archive
+
+
+class _MisfitError(Exception):
+    pass
+
+
+@contextmanager
+def _reporting(consequence: str) -> Iterator[None]:
+    """Whatever is wrong with a checkpoint, the service starts."""
+    try:
+        yield
+    except _MisfitError as misfit:
+        _log.warning("Warning: %s since the checkpoint, so %s", misfit, consequence)
+    except Exception as error:
+        _log.warning("Warning: the checkpoint is damaged (%s), so %s", printable(str(error))[:200], consequence)

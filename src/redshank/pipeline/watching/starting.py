@@ -1,0 +1,150 @@
+"""Puts a watch together, in the order that lets it give up root before it reads anything, and takes it apart."""
+
+import logging
+import socket
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
+
+from redshank.detect.engine import Engine
+from redshank.pipeline.analysis import set_up
+from redshank.pipeline.watching.case import Case
+from redshank.pipeline.watching.filer import Filer
+from redshank.pipeline.watching.hooks import start_hooks
+from redshank.pipeline.watching.live_run import LiveRun
+from redshank.pipeline.watching.metrics import MetricsServer
+from redshank.pipeline.watching.printer import Printer
+from redshank.pipeline.watching.publisher import Publisher
+from redshank.pipeline.watching.reader import Reader
+from redshank.pipeline.watching.saving import Checkpoints, Snapshot
+from redshank.pipeline.watching.service import Service
+from redshank.pipeline.watching.troubles import Troubles
+from redshank.pipeline.watching.vitals import health_of, whole_ledger
+from redshank.pipeline.watching.warming import warm_up
+from redshank.respond.flow_files import publish as public_form
+from redshank.respond.summary import summary_lines
+from redshank.schema.errors import RedshankError
+from redshank.schema.health import SILENT_SECONDS
+from redshank.schema.stored import Sensor
+from redshank.schema.wording import printable
+from redshank.sources.live.privileges import give_up_root
+from redshank.store import Store, open_store
+from redshank.store.checkpoints import claiming, taken
+from redshank.store.flows.writing import FlowWriter
+from redshank.store.private import private_folder
+from redshank.store.sensors import list_sensors
+
+_log = logging.getLogger(__name__)
+_TURN_SECONDS = 0.02
+_GRACE_SECONDS = 5  # at the end, for an output that is failing
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchOptions:
+    format_name: str = "text"
+    store: str | None = None
+    name: str | None = None
+    user: str | None = None
+    metrics: str | None = None
+    only: tuple[str, ...] = ()
+    model: Path | None = None
+    rules: tuple[Path, ...] = ()
+
+
+def watch(run: LiveRun, options: WatchOptions) -> None:
+    """Until the input ends or `run.stop` is set. Raises if something could not be written by then."""
+    with ExitStack() as stack:
+        service = _start(run, options, stack)
+        error = service.serve()
+        unwritten = _finish(service)
+    _log.info("%s", "\n".join(summary_lines(whole_ledger(service))))
+    if error:
+        raise error
+    if unwritten:
+        raise RedshankError("; ".join(unwritten))
+
+
+def _start(run: LiveRun, options: WatchOptions, stack: ExitStack) -> Service:
+    detectors, batches = set_up(run, options.only, options.model, options.rules)
+    case, troubles = Case(Engine(detectors, run.settings, run.ledger), run.settings), Troubles()
+    metrics = stack.enter_context(MetricsServer(options.metrics)) if options.metrics else None
+    store = None if options.store is None else stack.enter_context(open_store(options.store, run.settings.store))
+    origin = _claim(store, options.name, run, stack) if store else ""
+    checkpoints = Checkpoints(store, origin, case, _mark_of(options.model)) if store else None
+    warm_up(case, run)
+    if run.source.is_socket:
+        run.open()
+    user = _give_up_root(run, store, options.user)
+    saved = checkpoints.restore(case) if checkpoints else Snapshot(None, case.first)
+    if not run.source.is_socket:
+        run.open(saved.bookmark.position if saved.bookmark.source == str(run.source) else None)
+    printer = Printer(options.format_name, saved.told, troubles)
+    service = Service(run, case, saved, Reader(run.feed, batches), printer, troubles)
+    if store and checkpoints:
+        _keep_in(store, origin, checkpoints, service, stack)
+    extras = [f"as {user}"] * bool(user) + ["from its checkpoint"] * bool(saved.bookmark.source)
+    extras += [f"storing in {store.name}"] if store else []
+    extras += [f"metrics at {metrics.start(lambda: health_of(service))}/metrics"] if metrics else []
+    _log.info("%s", printable(", ".join([f"Watching {run.source}", *extras])))
+    return service
+
+
+def _claim(store: Store, name: str | None, run: LiveRun, stack: ExitStack) -> str:
+    """The origin. Several machines may share a database, and they know each other only by their heartbeats."""
+    machine, is_shared = socket.gethostname(), store.engine.dialect.name != "sqlite"
+    origin = name or (f"{machine}: {run.source}" if is_shared else str(run.source))
+    stack.enter_context(claiming(store, origin))
+    for sensor in list_sensors(store) if is_shared else ():
+        is_alive = sensor.is_running and (datetime.now(UTC) - sensor.seen_at).total_seconds() < SILENT_SECONDS
+        if sensor.origin == origin and is_alive and sensor.health.get("machine") != machine:
+            raise taken(store, origin)
+    return origin
+
+
+def _mark_of(model: Path | None) -> str:
+    return sha256(model.read_bytes()).hexdigest() if model else ""
+
+
+def _give_up_root(run: LiveRun, store: Store | None, user: str | None) -> str | None:
+    """Logs are often for root's eyes only, so without a socket it stays root unless it is told otherwise."""
+    if not (run.source.is_socket or user):
+        return None
+    if store:
+        store.close()  # it connects again, as the new user
+    needed = [Path(run.source.place)] if run.source.kind == "follow" else []
+    return give_up_root(user, [private_folder(store.folder)] if store else [], needed)
+
+
+def _keep_in(store: Store, origin: str, checkpoints: Checkpoints, service: Service, stack: ExitStack) -> None:
+    run, troubles, began = service.run, service.troubles, datetime.now(UTC)
+
+    def sensor(is_running: bool) -> Sensor:
+        times = {"started_at": began, "seen_at": datetime.now(UTC)}
+        health = vars(health_of(service))
+        return Sensor(
+            origin=origin, kind="watch", source=str(run.source), is_running=is_running, health=health, **times
+        )
+
+    publisher = Publisher(store, origin, start_hooks(store, origin, run.settings, troubles, stack), troubles, sensor)
+    service.filer = Filer(FlowWriter(store, origin, public_form), checkpoints, publisher, troubles)
+    service.filer.thread.start()
+    publisher.thread.start()
+
+
+def _finish(service: Service) -> list[str]:
+    """Waits for the outputs while they work, and a little longer if one does not. Returns what is still wrong."""
+    threads = [service.filer.thread, service.filer.publisher.thread] if service.filer else []
+    if service.filer:
+        service.filer.end()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while time.monotonic() < deadline:
+        is_storing = any(thread.is_alive() for thread in threads)
+        if not is_storing and service.printer.catch_up(0):
+            break
+        if not list(service.troubles):
+            deadline = time.monotonic() + _GRACE_SECONDS
+        time.sleep(_TURN_SECONDS)
+    return list(service.troubles)

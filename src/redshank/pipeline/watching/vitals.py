@@ -1,0 +1,63 @@
+"""Gathers a watch's health from its parts. Any thread may ask."""
+
+import socket
+import time
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from redshank.detect.baseline.counting.kernel import HOUR
+from redshank.detect.baseline.detector import Baseline
+from redshank.pipeline.watching.case import Look
+from redshank.respond.summary import summary_lines
+from redshank.schema.health import Health
+from redshank.schema.ledger import Ledger
+
+if TYPE_CHECKING:
+    from redshank.pipeline.watching.service import Service
+
+
+def health_of(service: "Service") -> Health:
+    counts, look, ledger = service.run.feed.counts(), service.look, whole_ledger(service)
+    hosts, learning = _learning(look, service.run.settings.baseline.learning_hours)
+    return Health(
+        machine=socket.gethostname(),
+        packets=counts.packets,
+        records=counts.records,
+        dropped=counts.dropped,
+        flows=ledger.flows,
+        start=ledger.start,
+        end=ledger.end,
+        waiting_rows=service.reader.backlog.rows,
+        lag_seconds=round(time.monotonic() - service.judged_until, 1),
+        look_seconds=round(service.look_seconds, 3),
+        checkpoint_at=service.filer and service.filer.saved_at,
+        incidents=sum(not each.is_lead for each in look.incidents) if look else 0,
+        hosts=hosts,
+        learning=learning,
+        spending=ledger.spending._asdict() if ledger.spending else None,
+        troubles=list(service.troubles),
+        errors=service.troubles.errors,
+        summary=summary_lines(ledger),
+    )
+
+
+def whole_ledger(service: "Service") -> Ledger:
+    """The run's, with the last look's conclusions and what the outputs lost."""
+    run, look = service.run.ledger, service.look.ledger if service.look else Ledger()
+    accounts = [replace(each, skipped=copy(each.skipped), remarks=copy(each.remarks)) for each in run.accounts[:]]
+    losses = copy(run.losses) + look.losses
+    losses["incidents were not printed, as standard output was too far behind"] = service.printer.lost
+    losses["flows and queries were not stored, as the disk refused them"] = (
+        service.filer.flows.lost if service.filer else 0
+    )
+    notes = list(dict.fromkeys([*run.notes, *look.notes]))
+    return replace(run, accounts=accounts, home=look.home, spending=look.spending, notes=notes, losses=+losses)
+
+
+def _learning(look: Look | None, hours: float) -> tuple[int, float | None]:
+    for detector in look.engine.detectors if look else ():
+        if isinstance(detector, Baseline):
+            profiles = detector.profiles
+            return len(profiles.hosts.slots), 1 if profiles.learnt_at else profiles.watched / max(hours * HOUR, 1)
+    return 0, None
