@@ -2,6 +2,7 @@
 
 import os
 import select
+import sys
 import time
 from collections.abc import Sequence
 from threading import Condition, Thread
@@ -38,8 +39,10 @@ class Size(NamedTuple):
 class Printer:
     """While it is behind, it keeps the latest version of each incident."""
 
-    def __init__(self, format_name: str, told: dict[str, Size], troubles: Troubles, descriptor: int = 1) -> None:
-        self._format, self._told, self._troubles, self._descriptor = format_name, told, troubles, descriptor
+    def __init__(self, format_name: str, told: dict[str, Size], troubles: Troubles) -> None:
+        self._format, self._told, self._troubles = format_name, told, troubles
+        self._descriptor = sys.stdout.fileno() if sys.stdout else -1  # if it was closed, 1 is now some file of ours
+        self.is_kept_waiting = False  # by a reader that is slow, not dead
         self._waiting: dict[str, Incident] = {}
         self._changed = Condition()
         self.lost = 0
@@ -88,7 +91,8 @@ class Printer:
         """Goes on from the byte at which it failed, so that no line is torn."""
         while data:
             with self._troubles.guarding(_TASK):
-                if not select.select([], [self._descriptor], [], _PATIENCE_SECONDS)[1]:
+                self.is_kept_waiting = not select.select([], [self._descriptor], [], _PATIENCE_SECONDS)[1]
+                if self.is_kept_waiting:
                     raise TimeoutError("nothing is reading it")
                 data = data[os.write(self._descriptor, data[: select.PIPE_BUF]) :]
             if _TASK in self._troubles:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _TURN_SECONDS = 0.1
 _SHARE, _SHARE_WHEN_BEHIND = 0.4, 0.1  # of the time, for looks
 _BEHIND_ROWS = 500_000
+_READING = "read the input"
 
 
 class Service:
@@ -84,7 +85,10 @@ class Service:
 
     def _pause_at(self, mark: Mark) -> None:
         self._learn()
-        self.troubles.report("read the input", self.run.feed.counts().trouble if not mark.is_last else "")
+        if mark.is_last:
+            self.troubles.forget(_READING)
+        else:
+            self.troubles.report(_READING, self.run.feed.counts().trouble)
         if mark.interim:
             self._recognise()
         if not _are_equal(mark.interim, self._interim):

@@ -135,7 +135,7 @@ def _keep_in(store: Store, origin: str, checkpoints: Checkpoints, service: Servi
 
 
 def _finish(service: Service) -> list[str]:
-    """Waits for the outputs while they work, and a little longer if one does not. Returns what is still wrong."""
+    """Waits for the outputs while they work, however slowly, and a little for one that fails. Returns what is wrong."""
     threads = [service.filer.thread, service.filer.publisher.thread] if service.filer else []
     if service.filer:
         service.filer.end()
@@ -144,7 +144,7 @@ def _finish(service: Service) -> list[str]:
         is_storing = any(thread.is_alive() for thread in threads)
         if not is_storing and service.printer.catch_up(0):
             break
-        if not list(service.troubles):
+        if not service.troubles or (service.printer.is_kept_waiting and not service.run.stop.is_set()):
             deadline = time.monotonic() + _GRACE_SECONDS
         time.sleep(_TURN_SECONDS)
     return list(service.troubles)

@@ -18,6 +18,12 @@ class Troubles:
     def __iter__(self) -> Iterator[str]:
         return iter([f"cannot {task}: {cause}" for task, cause in self._present.copy().items()])
 
+    def __len__(self) -> int:
+        return len(self._present)
+
+    def forget(self, task: str) -> None:
+        self._present.pop(task, None)
+
     def __contains__(self, task: object) -> bool:
         return task in self._present
 

@@ -33,7 +33,7 @@ from redshank.store.checkpoints import find_checkpoint, saving_checkpoint
 from redshank.store.documents import decode, encode
 
 _log = logging.getLogger(__name__)
-_NOT_FOR_DETECTORS = ("allow", "store", "watch", "notify", "response", "blocking", "console")  # settings
+_NOT_FOR_DETECTORS = ("allow", "hosts", "watch", "store", "output", "blocking")  # settings
 
 
 @dataclass(frozen=True)
