@@ -58,7 +58,7 @@ def analyze(
 
             keeping = Keeping(run, store, only or ())
         with showing_progress(run.ledger):
-            engine, found = examine(run, only or (), model, rules=rules)
+            engine, found = examine(run, only or (), model, keeping.prepare if keeping else None, rules)
             incidents = reported(run, engine, found, leads)
         write_incidents(incidents, format_name, output)
         if report:

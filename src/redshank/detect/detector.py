@@ -14,6 +14,7 @@ from redshank.schema.findings import KINDS, MOST_PARTIES, Chart, Endpoints, Evid
 from redshank.schema.protocols import SCTP, TCP, UDP
 from redshank.schema.settings import Settings
 from redshank.schema.tables import ENDPOINTS, Table
+from redshank.schema.verdicts import Lessons
 from redshank.schema.wording import counted
 
 Finding: TypeAlias = dict[str, Any]
@@ -57,6 +58,9 @@ class Detector(ABC):
     def finish(self) -> pl.DataFrame | None:
         """The input has ended: judge whatever was still open."""
         return None
+
+    def teach(self, lessons: Lessons) -> None:  # noqa: B027
+        """Analysts' verdicts, for a detector that can learn from them. They replace those that it was given before."""
 
     @property
     def kind(self) -> Kind:

@@ -8,6 +8,7 @@ from hashlib import sha256
 from redshank.detect.engine import Engine
 from redshank.detect.portrait.summaries import host_profiles
 from redshank.pipeline.run import Run
+from redshank.pipeline.teaching import Teacher, teach
 from redshank.respond.flow_files import publish as public_form
 from redshank.respond.summary import summary_lines
 from redshank.schema.findings import Incident
@@ -26,7 +27,7 @@ _TELLING_BYTES = 4096
 
 
 class Keeping:
-    """Make it before the run, so that a bad store is refused at once, and call `finish` after."""
+    """Make it before the run, so that a bad store is refused at once, let it `prepare` the engine, and `finish`."""
 
     def __init__(self, run: Run, location: str, only: Sequence[str] = ()) -> None:
         self.store, self._run = open_store(location, run.settings.store), run
@@ -34,6 +35,10 @@ class Keeping:
         self._flows = FlowWriter(self.store, self._origin, public_form)
         self._failure: StoreError | None = None
         run.onlooker = self._add
+
+    def prepare(self, engine: Engine) -> None:
+        if lessons := Teacher(self.store).news():
+            teach(engine, lessons, self._run.settings)
 
     def finish(self, engine: Engine, found: Sequence[Incident]) -> None:
         """`found` has the leads too. Incidents are stored even if flows could not be."""

@@ -72,9 +72,11 @@ def _sink(tables: Iterable[pl.DataFrame], schema: pl.Schema, suffix: str, stream
     if suffix == ".parquet":
         frame.sink_parquet(stream, compression="snappy", statistics=False, row_group_size=1 << 16)
     elif suffix == ".csv":
-        # A spreadsheet would run a name that starts like a formula.
-        frame.with_columns(cs.string().str.replace(r"^([=+\-@\t\r'])", "'$1")).sink_csv(
-            stream, datetime_format=_TIME_FORMAT
-        )
+        frame.with_columns(spreadsheet_safe()).sink_csv(stream, datetime_format=_TIME_FORMAT)
     else:
         frame.with_columns(cs.datetime().dt.to_string(_TIME_FORMAT)).sink_ndjson(stream)
+
+
+def spreadsheet_safe() -> pl.Expr:
+    """Every column of text, as a spreadsheet would run a cell that starts like a formula."""
+    return cs.string().str.replace(r"^([=+\-@\t\r'])", "'$1")

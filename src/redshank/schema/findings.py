@@ -51,6 +51,16 @@ class Endpoints(NamedTuple):
     proto: int
 
 
+class Level(NamedTuple):
+    """A figure in a host's profile that was above the usual. A verdict teaches the baseline by these."""
+
+    host: int
+    metric: str
+    scale: int
+    value: float
+    usual: float
+
+
 @dataclass(frozen=True)
 class Traffic:
     """The packets, both ways, that some evidence rests on. An empty field matches anything."""
@@ -115,6 +125,7 @@ class Evidence:
     process: Process | None = None
     example: Endpoints | None = None
     chart: Chart | None = None
+    levels: tuple[Level, ...] = ()
 
     @property
     def filter(self) -> str:

@@ -1,13 +1,17 @@
 """What analysts say about incidents, the allow rules that they accept, and what detectors learn from both."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from redshank.schema.errors import RedshankError
-from redshank.schema.findings import Evidence, Incident
 from redshank.schema.settings import AllowRule
-from redshank.schema.stored import StoredIncident
+
+if TYPE_CHECKING:  # these bring Polars, and the command line reads this file for its help
+    from redshank.schema.findings import Evidence, Incident
+    from redshank.schema.stored import StoredIncident
 
 Judgement: TypeAlias = Literal["confirmed", "benign"]
 ALLOW_DAYS, MOST_ALLOW_DAYS = 30, 366

@@ -16,6 +16,7 @@ from redshank.store.filters import party_keys, searchable
 from redshank.store.incidents import in_groups, load, set_status
 from redshank.store.merging import inherit_status, merge, return_verdicts, successors
 from redshank.store.tables import documents, incidents, parties
+from redshank.store.verdicts import review
 
 _COPIED = ("is_lead", "severity", "score", "start", "end")
 
@@ -61,6 +62,7 @@ def publish(store: Store, origin: str, reported: Iterable[Incident], since: date
             forebears = [each for each in vanished if done.merged.get(each.incident.id) == heir]
             merge(store, [each.incident.id for each in forebears], heir)
             inherit_status(store, reports[heir].incident, rows.get(heir), forebears)
+        review(store, [reports[each].incident for each in sorted(heirs | {each.id for each in done.added})])
     return done
 
 

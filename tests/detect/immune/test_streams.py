@@ -14,6 +14,7 @@ from redshank.pipeline.run import start_run
 from redshank.schema.errors import UsageError
 from redshank.schema.ledger import Ledger
 from redshank.schema.settings import NegativeSelectionSettings, Settings, WindowSettings
+from redshank.schema.verdicts import Lessons
 
 NAMES = LISYS, CELLS = "negative-selection", "dendritic-cells"
 VICTIM, INSIDER, OUTSIDER = "10.0.0.10", "10.0.0.31", "203.0.113.9"
@@ -99,6 +100,25 @@ def test_a_verdict_reaches_the_detectors_of_a_saved_state(flows_with, tmp_path, 
     again = flows.filter(pl.col("dst_port") == 80, pl.col("start") >= evidence.start).head(2 if confirmed else 500)
     summaries = [each.summary for each in engine.run([{"flows": again}]) if OUTSIDER in each.sources]
     assert ["confirmed attack" in each for each in summaries] == [True] * confirmed
+
+
+@pytest.mark.parametrize("is_early", [True, False])
+def test_lessons_make_memory_detectors_before_or_after_the_alarm_and_can_be_retracted(flows_with, is_early):
+    flows = flows_with(attacks.syn_flood, OUTSIDER, VICTIM)
+    judged = tuple(each for each in run(LISYS, flows)[0] if OUTSIDER in each.sources)
+    engine = Engine(choose_detectors([LISYS]), SETTINGS, Ledger())
+    [detector] = engine.detectors
+    detector.teach(Lessons(confirmed=judged * is_early))
+    list(engine.run([{"flows": flows}]))
+    again = flows.filter(pl.col("dst_port") == 80, pl.col("start") >= judged[0].start).head(2)
+
+    def alarms_at_once():
+        return any(OUTSIDER in each.sources for each in engine.run([{"flows": again}]))
+
+    assert alarms_at_once() == is_early
+    for lessons in [Lessons(confirmed=judged)] * 2 + [Lessons(retracted=judged), Lessons(confirmed=judged)]:
+        detector.teach(lessons)
+        assert alarms_at_once() == bool(lessons.confirmed)
 
 
 def test_a_state_that_does_not_fit_is_refused():

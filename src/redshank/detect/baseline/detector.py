@@ -6,7 +6,8 @@ from datetime import datetime
 
 import polars as pl
 
-from redshank.detect.baseline.counting.kernel import HOUR, TICK_SECONDS
+from redshank.detect.baseline.coaching import Coach
+from redshank.detect.baseline.counting.kernel import HOUR, METRIC_NAMES, TICK_SECONDS
 from redshank.detect.baseline.flow_rows import home_flows
 from redshank.detect.baseline.methods.method import Method
 from redshank.detect.baseline.profiles import Moment, Profiles
@@ -14,8 +15,9 @@ from redshank.detect.baseline.watch import Signal, Watch
 from redshank.detect.baseline.wording import Past, flows_behind, metric_of, particulars
 from redshank.detect.detector import Detector, Finding
 from redshank.detect.site import Site
-from redshank.schema.findings import Evidence
+from redshank.schema.findings import Evidence, Level
 from redshank.schema.settings import Settings
+from redshank.schema.verdicts import Lessons
 from redshank.schema.wording import counted, duration
 
 _EPISODE_GAP = 2 * HOUR
@@ -33,6 +35,7 @@ class Episode:
     evidence: Evidence | None = None
     first_alarm: Signal | None = None
     start: datetime | None = None  # of the flows behind that alarm
+    levels: tuple[Level, ...] = ()  # the highest of each
 
 
 class Baseline(Detector):
@@ -41,8 +44,10 @@ class Baseline(Detector):
     def __init__(self, settings: Settings, site: Site, methods: Mapping[str, type[Method]]) -> None:
         super().__init__(settings, site)
         self.profiles = Profiles(settings, any(method.has_descriptors for method in methods.values()))
+        self._coach = Coach(self.profiles)
         self.watches = [
-            Watch(method(name, self.profiles), site.budget, settings.baseline) for name, method in methods.items()
+            Watch(method(name, self.profiles), site.budget, settings.baseline, self._coach)
+            for name, method in methods.items()
         ]
         self._episodes: dict[tuple[str, int, bool], Episode] = {}
         self._recent: list[pl.DataFrame] = []
@@ -59,6 +64,9 @@ class Baseline(Detector):
 
     def finish(self) -> pl.DataFrame | None:
         return self._follow(self.profiles.finish())
+
+    def teach(self, lessons: Lessons) -> None:
+        self._coach.teach(lessons)
 
     def explain(self, finding: Finding) -> Evidence:
         return self._told[finding["example"]]
@@ -95,6 +103,7 @@ class Baseline(Detector):
 
     def _follow(self, moments: Iterable[Moment]) -> pl.DataFrame | None:
         touched: dict[int, Episode] = {}
+        self._coach.notice(self._recent)
         for moment in moments:
             for watch in self.watches:
                 touched |= {
@@ -120,6 +129,9 @@ class Baseline(Detector):
             episode.first_alarm = signal
         if signal.ratio >= 1 or episode.best.ratio < 1:
             episode.last = signal.tick
+        own = (each for each in signal.levels if metric_of(METRIC_NAMES.index(each.metric)).is_inbound == key[2])
+        ascending = sorted((*episode.levels, *own), key=lambda each: each.value)
+        episode.levels = tuple(sorted({(each.metric, each.scale): each for each in ascending}.values()))
         if signal.ratio > episode.best.ratio:
             episode.best, episode.is_told = signal, False
         return episode
@@ -154,4 +166,4 @@ class Baseline(Detector):
         if episode.evidence and episode.last > signal.tick:
             end = min(self.profiles.time_of(episode.last + 1), self.site.end or episode.evidence.end)
             episode.evidence = replace(episode.evidence, end=max(end, episode.evidence.end))
-        return episode.evidence
+        return episode.evidence and replace(episode.evidence, levels=episode.levels)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redshank.detect.baseline.counting.kernel import DAY, HOUR, SPANS, TICK_SECONDS
+from redshank.detect.baseline.coaching import Coach
+from redshank.detect.baseline.counting.kernel import DAY, HOUR, METRIC_NAMES, SPANS, TICK_SECONDS
 from redshank.detect.baseline.descriptors import describe
 from redshank.detect.baseline.methods.levels import width_of
 from redshank.detect.baseline.methods.method import Method, Window
@@ -14,6 +15,7 @@ from redshank.detect.baseline.metrics import FAMILIES
 from redshank.detect.baseline.profiles import WEEK, Moment
 from redshank.detect.budget import Budget
 from redshank.detect.detector import LEAD_RATIO
+from redshank.schema.findings import Level
 from redshank.schema.settings import BaselineSettings
 
 _NOTABLE = 0.35  # a lower score is no lead, however long it persists
@@ -35,6 +37,7 @@ class Signal(NamedTuple):
     usual: float
     ratio: float
     hours: int  # in which the host has been suspicious, with no day's rest between
+    levels: tuple[Level, ...] = ()  # every figure that was above the usual
 
 
 class Weighed(NamedTuple):
@@ -47,8 +50,8 @@ class Weighed(NamedTuple):
 
 
 class Watch:
-    def __init__(self, method: Method, budget: Budget, settings: BaselineSettings) -> None:
-        self.method = method
+    def __init__(self, method: Method, budget: Budget, settings: BaselineSettings, coach: Coach) -> None:
+        self.method, self._coach = method, coach
         self._profiles, self._settling = method.profiles, settings.settling_hours * HOUR
         hosts, width = method.hosts, width_of(method)
         self._families = np.array(FAMILIES + [max(FAMILIES) + 1] * (width - len(FAMILIES)))
@@ -69,6 +72,7 @@ class Watch:
         profiles, method = self._profiles, self.method
         is_first = moment.tick == profiles.learnt_at
         active = profiles.active(0)
+        self._alarmed[self._coach.tainted(moment.tick)] = moment.tick  # so nothing is learnt of them, or settles
         signals = (
             self._judge(moment.tick, profiles.active(2) if is_first else active, is_first) if profiles.learnt_at else []
         )
@@ -98,30 +102,51 @@ class Watch:
         windows = [self.window(tick, scale, slots) for scale in self.method.scales]
         verdicts = [self.method.judge(window) for window in windows]
         scores = np.stack([verdict.scores for verdict in verdicts], axis=1)  # by host, scale and column
+        usual = np.stack([np.broadcast_to(verdict.usual, verdict.scores.shape) for verdict in verdicts], axis=1)
+        is_held = self._heed_verdicts(windows, scores, usual)
         chosen = np.flatnonzero(scores.max(axis=(1, 2)) > _NOTABLE)
         if not len(chosen):
             self.share.watch(tick * TICK_SECONDS)
             return []
-        slots, scores = slots[chosen], scores[chosen]
+        slots, scores, usual, is_high = slots[chosen], scores[chosen], usual[chosen], scores[chosen] > 0
         values = np.stack([window.values[chosen] for window in windows], axis=1)
         if is_first:
             self.share.prime(tick * TICK_SECONDS, slots, self._by_family(scores.max(axis=1)))
         else:
             scores *= self._keeps_pace(tick, slots, values)
-        ratios, hours = self._weigh(tick, slots, scores)
+        ratios, hours = self._weigh(tick, slots, scores, is_held[chosen])
         signals = []
         for row in np.flatnonzero(ratios.max(axis=(1, 2)) >= LEAD_RATIO).tolist():
             index, column = divmod(int(ratios[row].argmax()), ratios.shape[2])
-            value, usual = float(values[row, index, column]), float(verdicts[index].usual[chosen[row], column])
+            value, then, ratio = (float(each[row, index, column]) for each in (values, usual, ratios))
             place = int(slots[row]), windows[index].scale, column
-            signals.append(Signal(tick, *place, value, usual, float(ratios[row, index, column]), int(hours[row])))
+            levels = self._levels(slots[row], is_high[row], values[row], usual[row])
+            signals.append(Signal(tick, *place, value, then, ratio, int(hours[row]), levels))
         return signals
 
-    def _weigh(self, tick: int, slots: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _heed_verdicts(self, windows: list[Window], scores: np.ndarray, usual: np.ndarray) -> np.ndarray:
+        """Corrects the scores and the usual figures. Returns, by host and column, what may not settle."""
+        tick, _, slots, _ = windows[0]
+        is_held = np.repeat((self._alarmed[slots] == tick)[:, None], scores.shape[2], axis=1)
+        for row, levels in self._coach.levels(slots):
+            values = np.stack([window.values[row] for window in windows])
+            is_held[row] |= self._coach.correct(levels[:, self.method.scales], values, scores[row], usual[row])
+        return is_held
+
+    def _levels(self, slot: int, is_high: np.ndarray, values: np.ndarray, usual: np.ndarray) -> tuple[Level, ...]:
+        host, scales = self.method.hosts.address(slot), self.method.scales
+        return tuple(
+            Level(host, METRIC_NAMES[column], scales[index], float(values[index, column]), float(usual[index, column]))
+            for index, column in np.argwhere((is_high & (values > usual))[:, : len(METRIC_NAMES)]).tolist()
+        )
+
+    def _weigh(
+        self, tick: int, slots: np.ndarray, scores: np.ndarray, is_held: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Scores over their thresholds, allowing for what has settled and what persists; and each host's hours."""
         levels = np.stack([self.window(tick, scale, slots).values for scale in range(2)], axis=1)
         thresholds = self.share.thresholds[self._families]
-        is_settled = self._is_settled(tick, slots, levels, scores.max(axis=1))
+        is_settled = self._is_settled(tick, slots, levels, scores.max(axis=1)) & ~is_held
         scores = scores * ~is_settled[:, None]
         hours = self._count_hours(tick, slots, (scores >= LEAD_RATIO * thresholds).any(axis=(1, 2)))
         scores *= (1 + _PERSISTENCE * np.log2(hours))[:, None, None]

@@ -15,6 +15,7 @@ from redshank.detect.site import Site
 from redshank.learn.state import State
 from redshank.schema.findings import Evidence, Observation
 from redshank.schema.settings import Settings
+from redshank.schema.verdicts import Lessons
 from redshank.schema.wording import counted, duration, listed
 
 _MOST_TRIPLES, _MOST_PENDING = 200, 50_000  # kept for verdicts: of one piece of evidence, and in all
@@ -33,6 +34,7 @@ class NegativeSelection(Detector):
         sums = pl.sum("alarms", "recalled"), pl.min("src_port", "triple"), pl.all("stray", "is_lone")
         self._alarms = self.tally(keys, *sums, worth=pl.col("alarms"))
         self._pending = np.empty((0, 2), np.int64)  # the key of some evidence, and a triple behind it
+        self._verdicts: dict[int, bool] = {}  # by that key, whether it was confirmed
         self._has_looked = False
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
@@ -87,14 +89,31 @@ class NegativeSelection(Detector):
         )
         key, others = _key(evidence), self._pending[self._pending[:, 0] != _key(evidence)]
         self._pending = np.vstack([others, [(key, triple) for triple in finding["triples"]]])[-_MOST_PENDING:]
+        if key in self._verdicts:  # judged from an early look, or in an earlier run
+            self.costimulate(evidence, self._verdicts[key])
         return evidence
+
+    def teach(self, lessons: Lessons) -> None:
+        retracted, benign, confirmed = (
+            [each for each in some if each.detector == self.name]
+            for some in (lessons.retracted, lessons.benign, lessons.confirmed)
+        )
+        for each in retracted:
+            self.repertoire.retract(self._triples(each))
+        news = [(each, False) for each in benign if self._verdicts.get(_key(each)) is not False]
+        for each, is_confirmed in news + [(each, True) for each in confirmed]:
+            self.costimulate(each, is_confirmed)
+        self._verdicts = dict.fromkeys(map(_key, benign), False) | dict.fromkeys(map(_key, confirmed), True)
 
     def costimulate(self, evidence: Evidence, confirmed: bool) -> int:
         """An analyst's verdict: the detectors behind the evidence become memory detectors, or else die.
 
         Returns their number, which is 0 for another detector's evidence and for a verdict that comes too late.
         """
-        return self.repertoire.costimulate(self._pending[self._pending[:, 0] == _key(evidence), 1], confirmed)
+        return self.repertoire.costimulate(self._triples(evidence), confirmed)
+
+    def _triples(self, evidence: Evidence) -> np.ndarray:
+        return np.asarray(self._pending[self._pending[:, 0] == _key(evidence), 1])
 
     def state(self) -> State:
         """The detectors, and what a verdict on recent evidence needs."""

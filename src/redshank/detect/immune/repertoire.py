@@ -51,9 +51,7 @@ class Repertoire:
 
     def costimulate(self, triples: Array, confirmed: bool) -> int:
         """Remember or kill the detectors that these triples activated. Returns their number."""
-        matches = np.zeros(len(self.receptors), np.bool_)
-        lifecycle.mark_matches(self.receptors, np.array(triples, np.int64), self._run, matches)
-        stages = self.cells[:, STAGE]
+        matches, stages = self._matching(triples), self.cells[:, STAGE]
         is_waiting = (stages == ACTIVATED) & (self.now - self.cells[:, SINCE] < self._patience)
         judged = np.flatnonzero(matches & (is_waiting | (stages == MEMORY)))
         if confirmed:
@@ -62,6 +60,16 @@ class Repertoire:
         else:
             self._kill(judged)
         return len(judged)
+
+    def retract(self, triples: Array) -> None:
+        """The memory detectors that match these wait for a verdict again."""
+        remembered = self._matching(triples) & (self.cells[:, STAGE] == MEMORY)
+        self.cells[remembered, STAGE], self.cells[remembered, SINCE] = ACTIVATED, self.now
+
+    def _matching(self, triples: Array) -> Array:
+        matches = np.zeros(len(self.receptors), np.bool_)
+        lifecycle.mark_matches(self.receptors, np.array(triples, np.int64), self._run, matches)
+        return matches
 
     def _forget_idlest(self) -> None:
         memory = np.flatnonzero(self.cells[:, STAGE] == MEMORY)

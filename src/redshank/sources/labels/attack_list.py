@@ -34,6 +34,7 @@ _COLUMNS = {
     "end": _spelt("end stop finish to until last", "", "time", "utc", "timeutc", "seen"),
     "label": _spelt("label class attack kind type category name", "", "type", "name"),
 }
+_REMARKS = ("incident", "givenby", "givenat", "note")  # as `redshank verdicts export` writes them
 
 
 def layout_of(head: bytes) -> Layout | None:
@@ -44,7 +45,8 @@ def layout_of(head: bytes) -> Layout | None:
 
 def read_rules(source: Input, layout: Layout, reading: Reading) -> pl.DataFrame:
     account, places = source.account, layout.places(_COLUMNS)
-    others = [key for place, key in enumerate(layout.headings) if key and place not in places.values()]
+    unused = (key for place, key in enumerate(layout.headings) if place not in places.values())
+    others = [key for key in unused if key and key not in _REMARKS]
     if others:  # one may be a time or an address under another name, and the rows then match too much
         account.warn(f"these columns were not used: {listed(others, most=8)}")
     if not places.keys() & {"start", "end"} and (times := [key for key in others if "time" in key or "date" in key]):
