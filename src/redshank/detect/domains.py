@@ -17,6 +17,22 @@ def with_domains(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(parents.join(suffixes, on="parent", how="left", maintain_order="left").select(domain))
 
 
+def is_public_suffix(names: pl.Series) -> pl.Series:
+    """Of names as they are on the wire."""
+    if names.is_empty():
+        return names.is_null()
+    plain, wildcards, exceptions = _rules()
+    foreign = plain.filter(plain.str.contains(r"^\S*[^\x00-\x7f]\S*$"))
+    coded = pl.Series([".".join(map(punycode, rule.split("."))) for rule in foreign])
+    is_wild = names.str.splitn(".", 2).struct[1].is_in(wildcards.implode()).fill_null(False)
+    is_suffix = names.is_in(pl.concat([plain.filter(plain != "").rename(""), coded]).implode())
+    return is_suffix | (is_wild & ~names.is_in(exceptions.implode()))
+
+
+def punycode(label: str) -> str:
+    return label if label.isascii() else f"xn--{label.encode('punycode').decode()}"
+
+
 def last_labels(labels: pl.Expr, count: int | pl.Expr) -> pl.Expr:
     return labels.list.tail(count).list.join(".")
 

@@ -16,6 +16,12 @@ _CROWD = 10
 _CONTEXT_STRENGTH = 0.1
 
 
+def is_crowd(site: Site, *rule: str) -> pl.Expr:
+    """A rule that a crowd of outsiders sets off, such as a reputation list, is one finding."""
+    is_outside = ~site.home.holds("src_ip")
+    return is_outside & (pl.col("src_ip").filter(is_outside).n_unique().over(rule) >= _CROWD)
+
+
 class Signatures(Detector):
     name = "signature"
     table = "alerts"
@@ -30,12 +36,9 @@ class Signatures(Detector):
         pane = pl.concat([pane.filter(~is_reversed), swap_sides(pane.filter(is_reversed))])
         alerts = self._alerts.add(pane.with_columns(start="time", end="time", alerts=pl.lit(1, pl.Int64)), now)
         alerts = alerts.join(pane, on="signature_id", how="semi", nulls_equal=True)
-        # A rule that a crowd of outsiders sets off, such as a reputation list, is one finding.
-        is_outside = ~self.site.home.holds("src_ip")
-        is_crowd = is_outside & (pl.col("src_ip").filter(is_outside).n_unique().over("signature_id") >= _CROWD)
         ratio = pl.col("severity").replace_strict(_RATIO_BY_SEVERITY, default=1.0)
         return (
-            alerts.group_by("signature_id", culprit=pl.when(~is_crowd).then("src_ip"))
+            alerts.group_by("signature_id", culprit=pl.when(~is_crowd(self.site, "signature_id")).then("src_ip"))
             .agg(
                 *summarise("alerts"),
                 pl.sum("alerts"),

@@ -37,7 +37,8 @@ def _role_in(evidence: Evidence, relays: Relays) -> Role | None:
     source = address_number(evidence.sources[0]) if evidence.source_count == 1 and evidence.sources else None
     if source is None:
         return None
-    is_leaving, is_lookup = evidence.direction in ("outbound", "external"), evidence.kind in _LOOKUPS
+    is_leaving = evidence.direction in ("outbound", "external")
+    is_lookup = evidence.kind in _LOOKUPS or (evidence.kind == "signature" and evidence.traffic.ports == (DNS_PORT,))
     is_web = set(evidence.traffic.ports) <= set(WEB_PORTS)
     covers: dict[Role, bool] = {
         "resolver": is_lookup or (is_leaving and evidence.traffic.ports == (DNS_PORT,)),

@@ -21,6 +21,7 @@ from redshank.schema.tables import Batch
 from redshank.schema.wording import counted
 from redshank.sources.ahead import ahead
 from redshank.sources.inputs import Location
+from redshank.sources.reading import Reading
 
 if TYPE_CHECKING:
     from redshank.detect.rules.loading import Rules
@@ -72,7 +73,10 @@ def set_up(
     if loaded:
         from redshank.detect.rules.hits import detectors_for
 
-        chosen, batches = chosen + detectors_for(loaded), loaded.feed(batches, run.inputs, run.ledger)
+        chosen, batches = (
+            chosen + detectors_for(loaded),
+            loaded.feed(batches, run.inputs, Reading(run.settings, run.ledger, span=run.span)),
+        )
     return [*chosen, *detectors], batches
 
 

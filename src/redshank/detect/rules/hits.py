@@ -28,4 +28,8 @@ class Hits(Signatures):
 
 
 def detectors_for(rules: Rules) -> list[Factory]:
-    return [partial(Hits, rules=each, table=table) for each in rules.sets for table in each.tables]
+    return [
+        detector
+        for each in rules.sets
+        for detector in each.detectors() or [partial(Hits, rules=each, table=table) for table in each.tables]
+    ]

@@ -7,14 +7,18 @@ from typing import NamedTuple
 
 import polars as pl
 
+from redshank.detect.registry import Factory
 from redshank.schema.errors import FileError, RedshankError
 from redshank.schema.ledger import Ledger
 from redshank.schema.tables import Batch, Table
 from redshank.schema.wording import counted, listed, printable
 from redshank.sources.inputs import Input, Location, find_inputs
+from redshank.sources.reading import Reading
 
 KINDS = {
     "sigma": "Sigma rules",
+    "suricata": "Suricata rules",
+    "indicators": "indicators",
 }
 """Modules beside this one, in the order in which they are offered a file. Each has two functions, and imports its
 libraries only in the second:
@@ -30,6 +34,7 @@ class Unusable(NamedTuple):
     file: str
     line: int | None
     reason: str
+    rules: int = 1  # more where it stands for later lines too, so that a listing stays short
 
     def __str__(self) -> str:
         return printable(f"{self.file}{f':{self.line}' if self.line else ''}: {self.reason}")
@@ -45,11 +50,15 @@ class RuleSet:
     titles: Mapping[int, str] = {}
     """By `signature_id`: what a back-test lists even if it never matched."""
 
+    def detectors(self) -> list[Factory]:
+        """Its own, where alerts cannot say enough. `match` then serves back-tests alone."""
+        return []
+
     def match(self, table: Table, pane: pl.DataFrame) -> pl.DataFrame | None:
         """The alerts for a pane of one of `tables`, with the columns of `ALERTS`."""
         return None
 
-    def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], ledger: Ledger) -> Iterator[Batch]:
+    def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
         """The same batches, with any alerts of its own in their table `alerts`."""
         return batches
 
@@ -70,14 +79,15 @@ class Rules(NamedTuple):
     def needs_requests(self) -> bool:
         return any("requests" in each.tables for each in self.sets)
 
-    def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], ledger: Ledger) -> Iterator[Batch]:
+    def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
         for each in self.sets:
-            batches = each.feed(batches, inputs, ledger)
+            batches = each.feed(batches, inputs, reading)
         return batches
 
     def __str__(self) -> str:
         usable = listed([counted(each.count, each.noun) for each in self.sets], most=len(KINDS)) or "no rules"
-        return f"{usable} loaded" + (f"; {len(self.unusable):,} cannot be used" if self.unusable else "")
+        unused = sum(each.rules for each in self.unusable)
+        return f"{usable} loaded" + (f"; {unused:,} cannot be used" if unused else "")
 
 
 def find_rules(locations: Iterable[Location]) -> list[Input]:
