@@ -6,12 +6,14 @@ without scripts; those under `static` add keys and live updates by fetching part
 
 from fastapi import APIRouter
 
-from redshank.console.pages import hosts, incident, queue
+from redshank.console.pages import health, hosts, incident, judging, queue, rules
 from redshank.console.rendering import templates
 from redshank.schema.protocols import PROTOCOL_NAMES
+from redshank.schema.verdicts import rule_text
 
+templates.filters.update(rule_text=rule_text)
 templates.globals.update(host_link=hosts.host_link, record_noun=incident.record_noun, protocols=PROTOCOL_NAMES)
 
 router = APIRouter()
-for page in (queue, incident, hosts):
+for page in (queue, incident, judging, rules, hosts, health):
     router.include_router(page.router)

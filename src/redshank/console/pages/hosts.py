@@ -10,6 +10,7 @@ from redshank.console.pages.queue import View
 from redshank.console.rendering import render
 from redshank.schema.addresses import address_number
 from redshank.schema.findings import Incident
+from redshank.schema.stored import WINDOWS
 from redshank.store import Store
 from redshank.store.flows.searching import flows_of_host
 from redshank.store.hosts import find_profile
@@ -34,6 +35,7 @@ def host(request: Request, store: OpenStore, name: str = "") -> Response:
         "pages/hosts.html",
         name=name,
         profile=find_profile(store, name),
+        windows=WINDOWS,
         incidents=incidents_of_host(store, name, _MOST_INCIDENTS),
         in_queue=View().link(host=name, leads=True),
         flows=None if address_number(name) is None else flows_of_host(store, name, limit=_MOST_FLOWS),

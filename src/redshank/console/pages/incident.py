@@ -5,15 +5,18 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import RedirectResponse, Response
 
-from redshank.console.access.guards import OpenStore
+from redshank.console.access.guards import OpenStore, Viewer
 from redshank.console.rendering import render
 from redshank.respond.report.scales import TimeScale
 from redshank.schema.findings import Evidence
 from redshank.schema.protocols import ARP
 from redshank.schema.stored import StoredIncident
+from redshank.schema.verdicts import ALLOW_DAYS, LONGEST_NOTE
+from redshank.store.allow_rules import active_rules
 from redshank.store.blocks import list_blocks
 from redshank.store.flows.searching import flows_behind
 from redshank.store.incidents import find_incident
+from redshank.store.verdicts import offer, verdicts_on
 
 router = APIRouter(prefix="/incidents/{incident_id}")
 
@@ -35,11 +38,25 @@ def record_noun(evidence: Evidence) -> str | None:
 
 
 @router.get("")
-def page(request: Request, store: OpenStore, stored: Named, incident_id: str) -> Response:
+def page(request: Request, store: OpenStore, user: Viewer, stored: Named, incident_id: str) -> Response:
     if stored.incident.id != incident_id:  # part of an id, or that of an incident which has merged
         return RedirectResponse(f"/incidents/{stored.incident.id}", 303)
-    blocks = list_blocks(store, everything=True, incident_id=incident_id)
-    return render(request, "pages/incident.html", blocks=blocks, **_told(stored))
+    history = verdicts_on(store, incident_id)
+    standing = [each for each in history if not each.undone_at]
+    rules = [rule for rule in active_rules(store) if any(rule.verdict_id == each.id for each in standing)]
+    return render(
+        request,
+        "pages/incident.html",
+        **_told(stored),
+        history=history,
+        standing=standing,
+        rules=rules,
+        offer=offer(store, incident_id) if user.is_analyst and stored.status == "benign" and not rules else None,
+        allow_days=sorted({1, 7, ALLOW_DAYS, 90, 365}),
+        usual_days=ALLOW_DAYS,
+        longest_note=LONGEST_NOTE,
+        blocks=list_blocks(store, everything=True, incident_id=incident_id),
+    )
 
 
 @router.get("/preview")

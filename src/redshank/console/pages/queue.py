@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Request
 from fastapi.responses import Response
 
 from redshank.console.access.guards import OpenStore
+from redshank.console.pages.health import is_ailing
 from redshank.console.rendering import render
 from redshank.schema.severity import SEVERITIES
 from redshank.schema.span import Span
@@ -16,6 +17,7 @@ from redshank.schema.status import IN_QUEUE
 from redshank.store import Store
 from redshank.store.filters import Filter
 from redshank.store.incidents import count_incidents, last_change, list_incidents
+from redshank.store.sensors import list_sensors
 
 PAGE_SIZE = 50
 _TABS = ("", "open", "confirmed", "benign", "allowed", "withdrawn")
@@ -70,9 +72,13 @@ def queue(request: Request, store: OpenStore, view: Asked) -> Response:
 
 @router.get("/queue")
 def update(request: Request, store: OpenStore, view: Asked, seen: int) -> Response:
-    if seen == last_change(store):
-        return Response(status_code=204)
-    return render(request, "pages/queue_update.html", **_contents(store, view))
+    """An empty queue is no comfort while a sensor is dead, so a header counts those that need attention."""
+    is_fresh = seen == last_change(store)
+    response = (
+        Response(status_code=204) if is_fresh else render(request, "pages/queue_update.html", **_contents(store, view))
+    )
+    response.headers["Ailing-Sensors"] = str(sum(map(is_ailing, list_sensors(store))))
+    return response
 
 
 def _contents(store: Store, view: View) -> dict[str, object]:

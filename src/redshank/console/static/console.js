@@ -2,13 +2,14 @@
 export const one = (selector, within = document) => within.querySelector(selector);
 
 /** The server escapes all text, and the page's policy would run no script that came with it. */
-export async function fetchPart(url, options = {}) {
-  const response = await fetch(url, { ...options, headers: { Accept: "text/html" } });
-  if (response.status === 401 || (response.redirected && new URL(response.url).pathname === "/login")) location.reload();
+export async function readPart(response) {
+  if (response.status === 401) location.reload(); // the session has ended
   const part = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!response.ok) throw new Error(one("[role=alert]", part)?.textContent ?? `The console answered ${response.status}`);
   return response.status === 204 ? null : part;
 }
+
+export const fetchPart = async (url, options) => readPart(await fetch(url, options));
 
 let fading;
 export function toast(text, ...controls) {
@@ -71,3 +72,12 @@ addEventListener("click", async (event) => {
 });
 
 addEventListener("change", (event) => event.target.matches("[data-submits]") && event.target.form.requestSubmit());
+
+/** Keeps figures fresh, unless the reader is in the middle of them. */
+async function renew() {
+  const part = await fetchPart(location.href);
+  if (!one("#renewed details[open], #renewed :focus-visible") && getSelection().isCollapsed) {
+    one("#renewed").replaceWith(one("#renewed", part));
+  }
+}
+if (one("#renewed")) setInterval(() => document.hidden || renew().catch(() => toast("Not updating: trying again")), 5000);

@@ -1,5 +1,5 @@
 // The queue: a selection that outlasts updates, its preview, and verdicts without leaving the page.
-import { fetchPart, keys, one, toast } from "./console.js";
+import { fetchPart, keys, one, readPart, toast } from "./console.js";
 
 const POLL_MS = 2000;
 const rows = () => [...document.querySelectorAll(".entry")];
@@ -23,12 +23,12 @@ function select(row, focus = true) {
 async function preview(row) {
   const pane = one("#preview"), version = `${row.id} ${row.dataset.change}`;
   if (!pane.checkVisibility() || pane.dataset.version === version) return;
-  await new Promise((resume) => setTimeout(resume, 40)); // a held key passes over rows
-  const part = selected()?.id === row.id && (await fetchPart(`${one(".title", row).pathname}/preview`));
-  if (!part || selected()?.id !== row.id) return;
   if (!pane.dataset.version?.startsWith(row.id)) pane.scrollTop = 0;
-  pane.replaceChildren(...part.body.children);
   pane.dataset.version = version;
+  await new Promise((resume) => setTimeout(resume, 40)); // a held key passes over rows
+  const isWanted = () => pane.dataset.version === version;
+  const part = isWanted() && (await fetchPart(`${one(".title", row).pathname}/preview`));
+  if (part && isWanted()) pane.replaceChildren(...part.body.children);
 }
 
 const move = (step) => select(rows()[rows().indexOf(selected()) + step] ?? selected());
@@ -37,16 +37,18 @@ const move = (step) => select(rows()[rows().indexOf(selected()) + step] ?? selec
 async function refresh(judged) {
   const query = new URLSearchParams(location.search);
   query.set("seen", one("#entries").dataset.change);
-  const part = await fetchPart(`/queue?${query}`);
+  const response = await fetch(`/queue?${query}`), part = await readPart(response);
+  one("#ailing").hidden = response.headers.get("Ailing-Sensors") === "0";
   if (!part) return;
   const before = rows(), chosen = selected(), focused = document.activeElement;
   for (const id of ["#tiles", "#entries"]) one(id).replaceWith(one(id, part));
   for (const row of rows()) row.classList.toggle("is-new", !before.some((old) => old.id === row.id));
+  const next = before.slice(before.indexOf(chosen) + 1).map((old) => document.getElementById(old.id)).find(Boolean);
   if (chosen && !document.getElementById(chosen.id) && chosen.id !== judged) {
     chosen.classList.add("is-gone");
-    one(".entries").insertBefore(chosen, rows()[before.indexOf(chosen)] ?? null);
+    one(".entries").insertBefore(chosen, next ?? null);
   }
-  const row = document.getElementById(chosen?.id) ?? rows()[before.indexOf(chosen) - 1] ?? rows()[0];
+  const row = document.getElementById(chosen?.id) ?? (chosen ? (next ?? rows().at(-1)) : rows()[0]);
   select(row, false);
   if (focused.isConnected && !chosen?.contains(focused)) return;
   const link = [...document.querySelectorAll("#tiles a, #entries a")].find((each) => each.href === focused.href);
@@ -57,9 +59,9 @@ async function poll() {
   const live = one("#live");
   try {
     if (!document.hidden) await refresh();
-    [live.className, live.textContent] = ["calm", "Live"];
+    if (live.className !== "calm") [live.className, live.textContent] = ["calm", "Live"];
   } catch {
-    [live.className, live.textContent] = ["high", "Not updating: trying again"];
+    if (live.className !== "high") [live.className, live.textContent] = ["high", "Not updating: trying again"];
   }
   setTimeout(() => inTurn(poll), POLL_MS);
 }
