@@ -38,3 +38,9 @@ def test_a_capture_with_every_packet_doubled_reads_as_the_original(capture, dela
 def test_a_rare_repeat_on_a_path_that_is_not_mirrored_is_counted(capture):
     frames = [ethernet(ip("10.0.0.1", "10.0.0.2", 17, udp(5, 7), min(n, 98))) for n in range(100)]
     assert rows(capture([(n / 10_000, frame) for n, frame in enumerate(frames)]), "src_packets") == [(100,)]
+
+
+def test_a_scan_whose_ip_id_counts_up_with_its_port_has_no_copies(capture):
+    probes = [ethernet(ip("10.0.0.7", "10.0.0.9", UDP, udp(40000, port), ident=port)) for port in range(1, 501)]
+    flows, _ = meter(capture([(number / 10**6, probe) for number, probe in enumerate(probes)]))
+    assert len(flows) == 500

@@ -35,7 +35,7 @@ def new_sightings() -> Sightings:
 def fingerprint(segment: Bytes, packet: Record, ip_fields: int) -> int:
     """Covers what a router leaves alone. The first 32 bytes hold the sequence numbers, checksum and TCP time stamps."""
     path = address_hash(packet)
-    state = path + ip_fields
+    state = mix(path, ip_fields)  # if merely added, an IP ID that counts up would cancel a port that does
     for at in range(0, min(len(segment), 32) - 7, 8):
         state = mix(state, le64(segment, at))
     return state & -_PATHS | path & _PATHS - 1
