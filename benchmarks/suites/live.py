@@ -64,7 +64,8 @@ def _capturing(capture: Path) -> str:
 def _replay(capture: Path, pace: str) -> tuple[int, float, float]:
     """Each loop has new addresses, so that flows keep coming."""
     options = ["-i", "far", "--preload-pcap", "--loop=0", "--unique-ip", f"--duration={_SECONDS}", "--no-flow-stats"]
-    said = subprocess.run(["tcpreplay", *options, pace, capture], capture_output=True, text=True, check=True).stdout
+    command = ["nice", "-n", "-20", "tcpreplay", *options, pace, str(capture)]  # a busy reader must not slow the sender
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     sent, rate, bits = (_number(each, said) for each in (r"Successful packets:\s+(\d+)", r"(\S+) pps", r"(\S+) Mbps"))
     return int(sent), rate, bits
 
