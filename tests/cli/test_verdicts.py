@@ -30,7 +30,7 @@ def test_verdicts_silence_the_next_run_and_become_labels_that_train_reads(cli, s
     attack, harmless = csv.DictReader((tmp_path / "labels.csv").read_text().splitlines())
     assert (attack["label"], attack["given_by"], harmless["label"]) == ("port_scan", "'=ann", "normal")
     assert attack["note"].startswith("'=cmd") and attack["note"].isprintable()
-    training = "--labels", tmp_path / "labels.csv", "--detector", "naive-bayes", "-o", tmp_path / "model"
+    training = "--labels", tmp_path / "labels.csv", "--detector", "decision-tree", "-o", tmp_path / "model"
     told = cli("train", sqlite_store.folder / "flows", *training).stderr
     assert "port_scan 300" in told and "not used" not in told and "matched no flow" not in told
 

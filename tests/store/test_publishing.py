@@ -24,7 +24,7 @@ def statuses(store):
 def judge(store, which, verdict):
     with store.writing() as connection:
         given = {"incident_id": which, "verdict": verdict, "given_by": "ada", "given_at": datetime.now(UTC)}
-        connection.execute(verdicts.insert(), given)
+        connection.execute(verdicts.insert(), given | {"incident": find_incident(store, which).incident})
         set_status(store, [which], verdict)
 
 

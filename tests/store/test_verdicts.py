@@ -93,6 +93,14 @@ def test_a_rule_hides_new_incidents_until_it_expires(store):
     assert statuses(store) == {"judged": "benign", "during": "allowed", "ongoing": "open", "after": "open"}
 
 
+def test_what_an_undo_brings_back_stays_though_its_sensor_has_let_it_go(store):
+    publish(store, "a", [scan("judged"), scan("past", 2), scan("other", source="10.0.0.8")])
+    accept(store, "judged")
+    undo_verdict(store, "judged", "ann")
+    publish(store, "a", [])
+    assert statuses(store) == {"judged": "open", "past": "open", "other": "withdrawn"}
+
+
 def test_a_judged_incident_returns_only_for_a_new_kind_of_evidence(store):
     hunch = evidence("password_guessing", strength=0.4)
     publish(store, "a", [scan("aa", 0, hunch), scan("bb", 2), scan("cc", 4), scan("dd", 6)])

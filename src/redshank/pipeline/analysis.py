@@ -96,8 +96,8 @@ def admissible(casefile: Casefile, engine: Engine, settings: Settings, ledger: L
         ledger.losses["pieces of evidence, the weakest, left out"] += casefile.dropped
     placed = with_addresses(casefile, settings, engine.directory, engine.site, ledger)
     kept = with_one_device(attributed(engine, placed), settings)
-    for allowance in engine.allowances:
-        kept = [each for each in kept if not (allowance.covers_domain_of(each) or allowance.covers_process_of(each))]
+    for allowance in engine.allowances:  # a flow may lack the name or the client that its evidence has been given
+        kept = [each for each in kept if not allowance.covers_evidence(each)]
     return kept
 
 

@@ -8,7 +8,7 @@ from hashlib import sha256
 from redshank.detect.engine import Engine
 from redshank.detect.portrait.summaries import host_profiles
 from redshank.pipeline.run import Run
-from redshank.pipeline.teaching import Teacher, teach
+from redshank.pipeline.teaching import Teacher
 from redshank.respond.flow_files import publish as public_form
 from redshank.respond.summary import summary_lines
 from redshank.schema.findings import Incident
@@ -37,8 +37,8 @@ class Keeping:
         run.onlooker = self._add
 
     def prepare(self, engine: Engine) -> None:
-        if lessons := Teacher(self.store).news():
-            teach(engine, lessons, self._run.settings)
+        if lesson := Teacher(self.store).lesson(self._run.settings):
+            lesson(engine)
 
     def finish(self, engine: Engine, found: Sequence[Incident]) -> None:
         """`found` has the leads too. Incidents are stored even if flows could not be."""

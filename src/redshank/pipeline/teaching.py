@@ -1,5 +1,8 @@
 """Carries a store's verdicts and allow rules to an engine."""
 
+from collections.abc import Callable
+from functools import partial
+
 from redshank.detect.engine import Engine
 from redshank.schema.allowing import Allowance
 from redshank.schema.findings import Evidence
@@ -35,6 +38,10 @@ class Teacher:
 
         kinds = evidence("benign", True), evidence("confirmed", True), evidence("confirmed", False)
         return Lessons(tuple(each.rule for each in rules), *kinds)
+
+    def lesson(self, settings: Settings) -> Callable[[Engine], None] | None:
+        """The news, for whichever thread has the engine."""
+        return partial(teach, lessons=lessons, settings=settings) if (lessons := self.news()) else None
 
 
 def teach(engine: Engine, lessons: Lessons, settings: Settings) -> None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import polars as pl
 
@@ -37,21 +36,13 @@ class Allowance:
     def applies_to(self, kind: str) -> bool:
         return not self._rule.kind or kind in self._rule.kind
 
-    def covers_domain_of(self, evidence: Evidence) -> bool:
-        """For evidence whose domain came from DNS alone, so that its flows could not match."""
-        names_only = replace(self._rule, domain=(), kind=(), reason="") == AllowRule()
-        is_named = bool(self._domains and evidence.targets and re.search(self._domains, evidence.targets[-1]))
-        return (
-            names_only and is_named and self.applies_to(evidence.kind) and evidence.kind in ("beacon", "exfiltration")
-        )
-
     def covers_evidence(self, evidence: Evidence, names: Mapping[str, str] | None = None) -> bool:
         """Whether `covers` holds for all the traffic behind it, as far as it says. `names` are those of addresses."""
         rule, ports = self._rule, evidence.traffic.ports
         if not self.applies_to(evidence.kind):
             return False
         if evidence.process or rule.program:
-            return self.covers_process_of(evidence)
+            return self._covers_process_of(evidence)
         sources, targets = (evidence.sources, evidence.source_count), (evidence.targets, evidence.target_count)
         return (
             (not self._sources or _all_within(*sources, self._sources))
@@ -69,9 +60,9 @@ class Allowance:
         is_whole = bool(named) and len(evidence.targets) >= evidence.target_count
         return is_whole and all(re.search(self._domains, below + name.lower()) for name in named)
 
-    def covers_process_of(self, evidence: Evidence) -> bool:
+    def _covers_process_of(self, evidence: Evidence) -> bool:
         """For evidence from system calls, once its host has an address."""
-        if not (evidence.process and self.applies_to(evidence.kind)):
+        if not evidence.process:
             return False
         programs = self._rule.program
         if programs and not {evidence.process.program, evidence.process.path} & set(programs):

@@ -74,15 +74,18 @@ def _clues(rule: AllowRule, statuses: Collection[Status]) -> Iterator[sa.ColumnE
 
 
 def sort_out(store: Store, screen: Screen, found: Iterable[StoredIncident]) -> int:
-    """Makes each of these allowed or open. Returns how many changed between the two, leads aside."""
-    moves: dict[int | None, list[str]] = {}
+    """Makes each of these allowed or open. Returns how many changed between the two, leads aside.
+
+    One that comes back keeps its `allowed_by`, to show that it was once hidden.
+    """
+    moves: dict[tuple[Status, int | None], list[str]] = {}
     count = 0
     for each in found:
         hider = screen.hider_of(each.incident)
-        status = "open" if hider is None else "allowed"
-        if (status, hider) != (each.status, each.allowed_by):
-            moves.setdefault(hider, []).append(each.incident.id)
+        status: Status = "open" if hider is None else "allowed"
+        if (move := (status, hider or each.allowed_by)) != (each.status, each.allowed_by):
+            moves.setdefault(move, []).append(each.incident.id)
             count += status != each.status and not each.incident.is_lead
-    for hider, ids in moves.items():
-        set_status(store, ids, "open" if hider is None else "allowed", allowed_by=hider)
+    for (status, hider), ids in moves.items():
+        set_status(store, ids, status, allowed_by=hider)
     return count

@@ -16,7 +16,7 @@ from redshank.store.filters import party_keys, searchable
 from redshank.store.incidents import in_groups, load, set_status
 from redshank.store.merging import inherit_status, merge, return_verdicts, successors
 from redshank.store.tables import documents, incidents, parties
-from redshank.store.verdicts import review
+from redshank.store.verdicts import review, withdrawable
 
 _COPIED = ("is_lead", "severity", "score", "start", "end")
 
@@ -48,9 +48,7 @@ def publish(store: Store, origin: str, reported: Iterable[Incident], since: date
         _write(connection, origin, news, rows)
         vanished = load(connection, _unreported(connection, origin, reports, since))
         done = Publication(merged=successors(vanished, [each.incident for each in reports.values()]))
-        done.withdrawn = [
-            each.incident.id for each in vanished if each.status == "open" and each.incident.id not in done.merged
-        ]
+        done.withdrawn = [each for each in withdrawable(store, vanished) if each not in done.merged]
         set_status(store, done.withdrawn, "withdrawn")
         for incident, _, _ in news:
             row = rows.get(incident.id)

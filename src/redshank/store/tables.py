@@ -46,7 +46,7 @@ incidents = sa.Table(
     _required("stored_at", Time),
     _required("changed_at", Time, index=True),
     sa.Column("merged_into", Text, index=True),
-    sa.Column("allowed_by", sa.BigInteger),  # the allow rule behind the status "allowed"
+    sa.Column("allowed_by", sa.BigInteger),  # the allow rule that hides it, or once did
     _required("words", Text),  # what a search looks through
     sa.Index("ix_incidents_origin", "origin", "end"),
     sa.Index("ix_incidents_tally", "status", "severity", "is_lead", "kinds", "start", "end"),

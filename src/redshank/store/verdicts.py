@@ -15,6 +15,7 @@ from redshank.schema.errors import UsageError
 from redshank.schema.findings import Incident
 from redshank.schema.offers import offered_rules
 from redshank.schema.settings import AllowRule
+from redshank.schema.stored import StoredIncident
 from redshank.schema.verdicts import (
     ALLOW_DAYS,
     LONGEST_NOTE,
@@ -155,6 +156,15 @@ def review(store: Store, news: Sequence[Incident]) -> None:
             found = load(connection, connection.scalars(query.where(incidents.c.id.in_(ids))).all())
             unsettled += [each for each in found if each.status != "benign" or _has_outgrown(store, each.incident)]
         sort_out(store, screen, unsettled)
+
+
+def withdrawable(store: Store, vanished: Sequence[StoredIncident]) -> list[str]:
+    """Not those that an undo brought back: while the verdict or rule stood, their sensor may have let them go."""
+    ids = [each.incident.id for each in vanished if each.status == "open" and each.allowed_by is None]
+    with store.reading() as connection:
+        queries = (sa.select(_ROW.incident_id).where(_ROW.incident_id.in_(some)) for some in in_groups(ids))
+        judged = {each for query in queries for each in connection.scalars(query)}
+    return [each for each in ids if each not in judged]
 
 
 def _has_outgrown(store: Store, incident: Incident) -> bool:

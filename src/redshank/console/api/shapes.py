@@ -37,7 +37,7 @@ class Incident(BaseModel):
     stored_at: datetime
     changed_at: datetime
     merged_into: str | None
-    allowed_by: int | None = Field(description="The allow rule that hides it")
+    allowed_by: int | None = Field(description="The allow rule that hides it, or once did")
 
 
 class Incidents(BaseModel):

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeAlias
 
 from redshank.detect.engine import Engine
+from redshank.pipeline import teaching
 from redshank.pipeline.watching.case import Look
 from redshank.pipeline.watching.troubles import Troubles
 from redshank.schema.settings import Settings
@@ -36,4 +38,6 @@ class Hooks:
 
 def start_hooks(store: Store, origin: str, settings: Settings, troubles: Troubles, stack: ExitStack) -> Hooks:
     """Called once root has been given up. What is put on the stack is closed after the last look is published."""
-    return Hooks()
+    return Hooks(
+        [partial(teaching.Teacher(store).lesson, settings)],
+    )
