@@ -101,6 +101,17 @@ def test_what_an_undo_brings_back_stays_though_its_sensor_has_let_it_go(store):
     assert statuses(store) == {"judged": "open", "past": "open", "other": "withdrawn"}
 
 
+def test_the_lead_that_a_rule_leaves_of_an_incident_does_not_replace_it(sqlite_store):
+    whole = [scan("aa"), scan("bb", 2)]
+    publish(sqlite_store, "a", whole)
+    accept(sqlite_store, "aa")
+    remnants = [replace(scan(name, day, strength=0.4), is_lead=True) for name, day in (("aa", 0), ("cc", 2))]
+    publish(sqlite_store, "a", remnants)
+    undo_verdict(sqlite_store, "aa", "ann")
+    publish(sqlite_store, "a", remnants)
+    assert [each.incident for each in list_incidents(sqlite_store)] == whole
+
+
 def test_a_judged_incident_returns_only_for_a_new_kind_of_evidence(store):
     hunch = evidence("password_guessing", strength=0.4)
     publish(store, "a", [scan("aa", 0, hunch), scan("bb", 2), scan("cc", 4), scan("dd", 6)])

@@ -10,13 +10,14 @@ import sqlalchemy as sa
 
 from redshank.schema.findings import Incident
 from redshank.schema.status import GONE
+from redshank.schema.stored import StoredIncident
 from redshank.store.database import Store, next_change
 from redshank.store.documents import encode
 from redshank.store.filters import party_keys, searchable
 from redshank.store.incidents import in_groups, load, set_status
 from redshank.store.merging import inherit_status, merge, return_verdicts, successors
 from redshank.store.tables import documents, incidents, parties
-from redshank.store.verdicts import review, withdrawable
+from redshank.store.verdicts import ever_handled, review
 
 _COPIED = ("is_lead", "severity", "score", "start", "end")
 
@@ -44,11 +45,13 @@ def publish(store: Store, origin: str, reported: Iterable[Incident], since: date
     reports = {each.id: _report(each) for each in reported}
     with store.writing() as connection:
         rows = _rows(connection, list(reports))
-        news = [report for each, report in reports.items() if _is_news(report, rows.get(each), origin)]
+        faded = ever_handled(store, [each for each, row in rows.items() if _has_faded(reports[each].incident, row)])
+        news = [
+            reports[each] for each in reports if each not in faded and _is_news(reports[each], rows.get(each), origin)
+        ]
         _write(connection, origin, news, rows)
         vanished = load(connection, _unreported(connection, origin, reports, since))
-        done = Publication(merged=successors(vanished, [each.incident for each in reports.values()]))
-        done.withdrawn = [each for each in withdrawable(store, vanished) if each not in done.merged]
+        done = _fates(store, vanished, [each.incident for each in reports.values()])
         set_status(store, done.withdrawn, "withdrawn")
         for incident, _, _ in news:
             row = rows.get(incident.id)
@@ -62,6 +65,21 @@ def publish(store: Store, origin: str, reported: Iterable[Incident], since: date
             inherit_status(store, reports[heir].incident, rows.get(heir), forebears)
         review(store, [reports[each].incident for each in sorted(heirs | {each.id for each in done.added})])
     return done
+
+
+def _has_faded(incident: Incident, row: sa.Row[Any]) -> bool:
+    return incident.is_lead and not row.is_lead and row.status not in GONE
+
+
+def _fates(store: Store, vanished: Sequence[StoredIncident], reported: Sequence[Incident]) -> Publication:
+    """One that was ever judged or hidden is not withdrawn, and does not merge into a mere lead."""
+    handled = ever_handled(store, [each.incident.id for each in vanished])
+    kept = {each.incident.id for each in vanished if each.incident.id in handled and not each.incident.is_lead}
+    merged = successors([each for each in vanished if each.incident.id not in kept], reported)
+    raised = [each for each in reported if not each.is_lead]
+    merged |= successors([each for each in vanished if each.incident.id in kept], raised)
+    gone = (each.incident.id for each in vanished if each.status == "open")
+    return Publication(merged=merged, withdrawn=[each for each in gone if each not in merged and each not in handled])
 
 
 def _report(incident: Incident) -> _Report:

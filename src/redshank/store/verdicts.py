@@ -15,7 +15,6 @@ from redshank.schema.errors import UsageError
 from redshank.schema.findings import Incident
 from redshank.schema.offers import offered_rules
 from redshank.schema.settings import AllowRule
-from redshank.schema.stored import StoredIncident
 from redshank.schema.verdicts import (
     ALLOW_DAYS,
     LONGEST_NOTE,
@@ -158,13 +157,14 @@ def review(store: Store, news: Sequence[Incident]) -> None:
         sort_out(store, screen, unsettled)
 
 
-def withdrawable(store: Store, vanished: Sequence[StoredIncident]) -> list[str]:
-    """Not those that an undo brought back: while the verdict or rule stood, their sensor may have let them go."""
-    ids = [each.incident.id for each in vanished if each.status == "open" and each.allowed_by is None]
+def ever_handled(store: Store, ids: Sequence[str]) -> set[str]:
+    """Those that were ever judged or hidden. A sensor that has been taught sees less of them, or nothing, and they
+    must stay whole for an undo to bring back.
+    """
+    row = incidents.c
+    query = sa.select(row.id).where(row.allowed_by.is_not(None) | sa.exists().where(_ROW.incident_id == row.id))
     with store.reading() as connection:
-        queries = (sa.select(_ROW.incident_id).where(_ROW.incident_id.in_(some)) for some in in_groups(ids))
-        judged = {each for query in queries for each in connection.scalars(query)}
-    return [each for each in ids if each not in judged]
+        return {each for some in in_groups(ids) for each in connection.scalars(query.where(row.id.in_(some)))}
 
 
 def _has_outgrown(store: Store, incident: Incident) -> bool:
