@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 HEARTBEAT_SECONDS = 5
 SILENT_SECONDS = 60  # without a heartbeat, after which a sensor counts as dead
@@ -27,5 +28,7 @@ class Health:
     learning: float | None  # from 0 to 1, at which the baseline starts to judge; None without one
     spending: dict[str, float] | None  # a `Spending`
     troubles: list[str]  # what is wrong at present
+    outputs: list[dict[str, Any]]  # each with its `name`, any `error`, and how many incidents are `waiting` and `sent`
+    blocking: dict[str, Any]  # the `mode`, and how many addresses are `blocked`
     errors: int
     summary: list[str]

@@ -1,9 +1,11 @@
 """All that a watch knows: the engine and its evidence, and the look that turns them into incidents."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
+
+import polars as pl
 
 from redshank.detect.engine import Engine
 from redshank.incidents.casefile import Casefile
@@ -26,6 +28,7 @@ class Look(NamedTuple):
     engine: Engine  # finished, and nobody else's
     ledger: Ledger
     retirement: Retirement
+    flows: list[pl.DataFrame]  # of the open pane, and those that are still open
 
 
 @dataclass
@@ -44,8 +47,8 @@ class Case:
     def copy(self) -> "Case":
         return Case(copy_engine(self.engine, Ledger()), self.settings, self.casefile.copy(), self.history, self.first)
 
-    def look(self, unsettled: Iterable[Batch]) -> Look:
-        self.engine.open_rows()  # joins each pane's parts once, and not in every copy
+    def look(self, unsettled: Sequence[Batch]) -> Look:
+        open_rows = self.engine.open_rows()  # also joins each pane's parts once, and not in every copy
         ledger, casefile, history = Ledger(), self.casefile.copy(), self.history
         engine = copy_engine(self.engine, ledger)
         for evidence in engine.run(map(self._note_start, unsettled)):
@@ -56,7 +59,8 @@ class Case:
         if spending := site.budget.spent_on(incidents, site.watched_seconds):
             ledger.spending = spending._replace(incidents=spending.incidents + history.anomalies)
         retirement = plan_retirement(self.casefile, stories, self.engine.now, history, self.settings)
-        return Look(incidents, max(self.first, history.until or self.first), engine, ledger, retirement)
+        flows = [batch["flows"] for batch in (open_rows, *unsettled) if "flows" in batch]
+        return Look(incidents, max(self.first, history.until or self.first), engine, ledger, retirement, flows)
 
     def retire(self, retirement: Retirement) -> None:
         """As the last look planned, once that is stored."""

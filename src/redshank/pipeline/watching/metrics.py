@@ -43,6 +43,11 @@ class _Vitals(Collector):
                 if (value := getattr(health, name)) is not None:
                     yield family(f"redshank_{name}", text, value)
         yield GaugeMetricFamily("redshank_troubles", "Things that are wrong at present", len(_faults(health)))
+        yield GaugeMetricFamily("redshank_blocked", "Blocks that stand, dry runs included", health.blocking["blocked"])
+        waiting = GaugeMetricFamily("redshank_outbox_waiting", "Incidents not yet sent", labels=["output"])
+        for output in health.outputs:
+            waiting.add_metric([output["name"]], output["waiting"])
+        yield waiting
         if saved := health.checkpoint_at:
             yield GaugeMetricFamily("redshank_checkpoint_time_seconds", "Of the last checkpoint", saved.timestamp())
         if spent := health.spending:

@@ -9,6 +9,7 @@ from redshank.pipeline.watching.live_run import LiveRun
 from redshank.pipeline.watching.pace import Pace
 from redshank.pipeline.watching.printer import Printer
 from redshank.pipeline.watching.reader import Mark, Reader, Rows
+from redshank.pipeline.watching.responder import Responder
 from redshank.pipeline.watching.saving import Snapshot
 from redshank.pipeline.watching.troubles import Troubles
 from redshank.schema.tables import Batch
@@ -24,9 +25,17 @@ _READING = "read the input"
 
 class Service:
     def __init__(
-        self, run: LiveRun, case: Case, saved: Snapshot, reader: Reader, printer: Printer, troubles: Troubles
+        self,
+        run: LiveRun,
+        case: Case,
+        saved: Snapshot,
+        reader: Reader,
+        printer: Printer,
+        troubles: Troubles,
+        responder: Responder,
     ) -> None:
         self.run, self.reader, self.printer, self.troubles = run, reader, printer, troubles
+        self.responder = responder
         self.filer: Filer | None = None
         self.look: Look | None = None
         self.judged_until = time.monotonic()

@@ -19,6 +19,7 @@ from redshank.pipeline.watching.metrics import MetricsServer
 from redshank.pipeline.watching.printer import Printer
 from redshank.pipeline.watching.publisher import Publisher
 from redshank.pipeline.watching.reader import Reader
+from redshank.pipeline.watching.responder import Responder
 from redshank.pipeline.watching.saving import Checkpoints, Snapshot
 from redshank.pipeline.watching.service import Service
 from redshank.pipeline.watching.troubles import Troubles
@@ -26,7 +27,7 @@ from redshank.pipeline.watching.vitals import health_of, whole_ledger
 from redshank.pipeline.watching.warming import warm_up
 from redshank.respond.flow_files import publish as public_form
 from redshank.respond.summary import summary_lines
-from redshank.schema.errors import RedshankError
+from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.health import SILENT_SECONDS
 from redshank.schema.stored import Sensor
 from redshank.schema.wording import printable
@@ -68,12 +69,15 @@ def watch(run: LiveRun, options: WatchOptions) -> None:
 
 
 def _start(run: LiveRun, options: WatchOptions, stack: ExitStack) -> Service:
+    if options.store is None and (run.settings.output or run.settings.blocking.mode != "off"):
+        raise UsageError("the settings ask for outputs or blocking, which keep their records in a store: add --store")
     detectors, batches = set_up(run, options.only, options.model, options.rules)
     case, troubles = Case(Engine(detectors, run.settings, run.ledger), run.settings), Troubles()
     metrics = stack.enter_context(MetricsServer(options.metrics)) if options.metrics else None
     store = None if options.store is None else stack.enter_context(open_store(options.store, run.settings.store))
     origin = _claim(store, options.name, run, stack) if store else ""
     checkpoints = Checkpoints(store, origin, case, _mark_of(options.model)) if store else None
+    responder = stack.enter_context(Responder(run.settings, origin))
     warm_up(case, run)
     if run.source.is_socket:
         run.open()
@@ -82,7 +86,7 @@ def _start(run: LiveRun, options: WatchOptions, stack: ExitStack) -> Service:
     if not run.source.is_socket:
         run.open(saved.bookmark.position if saved.bookmark.source == str(run.source) else None)
     printer = Printer(options.format_name, saved.told, troubles)
-    service = Service(run, case, saved, Reader(run.feed, batches), printer, troubles)
+    service = Service(run, case, saved, Reader(run.feed, batches), printer, troubles, responder)
     if store and checkpoints:
         _keep_in(store, origin, checkpoints, service, stack)
     extras = [f"as {user}"] * bool(user) + ["from its checkpoint"] * bool(saved.bookmark.source)
@@ -115,6 +119,7 @@ def _give_up_root(run: LiveRun, store: Store | None, user: str | None) -> str | 
     if store:
         store.close()  # it connects again, as the new user
     needed = [Path(run.source.place)] if run.source.kind == "follow" else []
+    needed += [Path(place) for each in run.settings.output if (place := each.file or each.syslog)]
     return give_up_root(user, [private_folder(store.folder)] if store else [], needed)
 
 
@@ -128,7 +133,10 @@ def _keep_in(store: Store, origin: str, checkpoints: Checkpoints, service: Servi
             origin=origin, kind="watch", source=str(run.source), is_running=is_running, health=health, **times
         )
 
-    publisher = Publisher(store, origin, start_hooks(store, origin, run.settings, troubles, stack), troubles, sensor)
+    hooks = start_hooks(store, origin, run.settings, troubles, stack)
+    hooks.listeners.append(service.responder.notice)
+    stack.enter_context(service.responder.running(store))
+    publisher = Publisher(store, origin, hooks, troubles, sensor)
     service.filer = Filer(FlowWriter(store, origin, public_form), checkpoints, publisher, troubles)
     service.filer.thread.start()
     publisher.thread.start()

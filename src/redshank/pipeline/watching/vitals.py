@@ -36,7 +36,9 @@ def health_of(service: "Service") -> Health:
         hosts=hosts,
         learning=learning,
         spending=ledger.spending._asdict() if ledger.spending else None,
-        troubles=list(service.troubles),
+        troubles=[*service.troubles, *service.responder.troubles],
+        outputs=service.responder.outputs(),
+        blocking=service.responder.blocking(),
         errors=service.troubles.errors,
         summary=summary_lines(ledger),
     )

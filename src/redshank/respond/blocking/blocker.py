@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from typing import Any, Protocol
+from typing import Protocol
 
 from redshank.detect.relays import Relays
 from redshank.respond.blocking.protection import Protection, harm_suffered
@@ -43,17 +43,14 @@ class Blocker:
         self._store, self._origin, self._settings, self._gate = store, origin, settings, gate
         self._policy, self._change = settings.blocking, last_change(store)
         self._unproven: dict[str, datetime] = {}  # incidents to look at again until then, though they do not change
-        self._held: set[int] | None = None
+        self.held: set[int] = set()  # the ids of the blocks in force
         self._checked_at = self._forgot_at = -math.inf
 
-    def health(self) -> dict[str, Any]:
-        return {"mode": self._policy.mode, "blocked": len(self._held or ())}
-
     def work(self) -> None:
+        changes = changes_since(self._store, self._change)  # first, so that the sight is no older than they are
         sight, is_check_due = self.sight, time.monotonic() - self._checked_at >= _CHECK_SECONDS
         relays = sight.relays if sight else Relays(self._settings.relays)
         protection = cache(lambda: self._protection(relays))
-        changes = changes_since(self._store, self._change)
         try:
             if is_check_due or changes.incidents:
                 for block in blocks.standing_blocks(self._store, self._origin):
@@ -151,8 +148,8 @@ class Blocker:
         standing = blocks.standing_blocks(self._store, self._origin)[: self._policy.max_blocks]
         standing = [each for each in standing if each.is_dry_run == (self._gate is None)]
         wanted, now = {each.id for each in standing}, datetime.now(UTC)
-        if self._gate and (is_check_due or wanted != self._held):
+        if self._gate and (is_check_due or wanted != self.held):
             left = {each.address: math.ceil((each.expires_at - now).total_seconds()) for each in standing}
             self._gate.hold({address: min(max(each, 1), self._policy.seconds) for address, each in left.items()})
-        self._held = wanted
+        self.held = wanted
         self._checked_at = time.monotonic() if is_check_due else self._checked_at

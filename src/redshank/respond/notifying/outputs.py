@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from redshank.respond.notifying.channel import Channel, DeliveryError
 from redshank.respond.notifying.files import FileChannel
 from redshank.respond.notifying.syslog import SyslogChannel
+from redshank.schema.errors import RedshankError
 from redshank.schema.findings import Evidence, Incident, Traffic
 from redshank.schema.settings import OutputSettings
 from redshank.schema.severity import is_at_least
@@ -17,7 +18,10 @@ class Output:
     def __init__(self, settings: OutputSettings) -> None:
         self.settings, self.name = settings, settings.name
         self.is_rate_limited = not (settings.syslog or settings.file)  # a log takes every line
-        self._channel = _channel(settings)
+        try:
+            self._channel = _channel(settings)
+        except OSError as error:
+            raise RedshankError(f"output {self.name!r}: {self._cause(error)}") from None
 
     def wants(self, incident: Incident) -> bool:
         is_of_kind = not self.settings.kinds or not set(self.settings.kinds).isdisjoint(incident.kinds)
@@ -27,8 +31,10 @@ class Output:
         try:
             self._channel.send(incidents)
         except OSError as error:
-            place = self.settings.syslog or self.settings.file
-            raise DeliveryError(f"{place}: {error.strerror or error}") from None
+            raise DeliveryError(self._cause(error)) from None
+
+    def _cause(self, error: OSError) -> str:
+        return f"{self.settings.syslog or self.settings.file or self.settings.url_file}: {error.strerror or error}"
 
 
 def _channel(settings: OutputSettings) -> Channel:

@@ -55,14 +55,11 @@ def _read_url(settings: OutputSettings) -> str:
     url, place = settings.url, "url"
     if settings.url_env:
         url, place = os.environ.get(settings.url_env, ""), f"the environment variable {settings.url_env}"
-    elif place := settings.url_file:
-        try:
-            with Path(place).expanduser().open(encoding="utf-8-sig", errors="replace") as stream:
-                url = stream.read(_LONGEST_URL)
-        except OSError as error:
-            raise RedshankError(f"output {settings.name!r}: {place}: {error.strerror}") from None
+    elif settings.url_file:
+        with Path(settings.url_file).open(encoding="utf-8-sig", errors="replace") as stream:
+            url, place = stream.read(_LONGEST_URL), settings.url_file
     if not url.strip():
-        raise RedshankError(f"output {settings.name!r}: {place or 'url'} holds no URL")
+        raise RedshankError(f"output {settings.name!r}: {place} holds no URL")
     return url.strip()
 
 

@@ -1,26 +1,25 @@
 """Acts on what one origin puts in the store. Each job has a thread, so that nothing waits for it."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
+from redshank.pipeline.watching.case import Look
+from redshank.pipeline.watching.troubles import Troubles
 from redshank.respond.blocking.blocker import Blocker
 from redshank.respond.blocking.firewall import Firewall
 from redshank.respond.blocking.machine import vital_networks
 from redshank.respond.blocking.sight import Sight
 from redshank.respond.notifying.courier import Courier
 from redshank.respond.notifying.outputs import Output
-from redshank.schema.errors import RedshankError
 from redshank.schema.findings import Incident
 from redshank.schema.settings import Settings
-from redshank.schema.wording import printable
 from redshank.store import Store, outbox
+from redshank.store.publishing import Publication
 
-_log = logging.getLogger(__name__)
-_POLL_SECONDS = 1  # verdicts and undos come through the store, from other processes
+_POLL_SECONDS = 0.5  # all comes through the store, as verdicts and undos are given in other processes
 _PARTING_SECONDS = 10
 
 
@@ -31,7 +30,7 @@ class Responder:
         self._settings, self._origin = settings, origin
         self._outputs = [Output(each) for each in settings.output]
         self._couriers: list[Courier] = []
-        self._jobs: list[_Job] = []
+        self.troubles = Troubles()  # apart from the watch's own, as what waits here is safe in the store
         self._blocker: Blocker | None = None
         if settings.blocking.mode != "off":
             vital_networks()  # better to fail now than at the first attack
@@ -49,12 +48,11 @@ class Responder:
         """Enter it before anything is published. On leaving, outputs get a few seconds for what is still waiting."""
         (outbox.open_outbox if self._outputs else outbox.close_outbox)(store, self._origin)
         self._couriers = [Courier(store, self._origin, each) for each in self._outputs]
-        senders = [_Job(f"output {each.name}", each.deliver) for each in self._couriers]
-        others = [_Job("outbox", lambda _: self._queue(store, senders))] if senders else []
+        senders = [_Job(f"send to {each.name}", each.deliver, self.troubles) for each in self._couriers]
+        others = [_Job("queue messages", lambda _: self._queue(store, senders), self.troubles)] if senders else []
         if self._settings.blocking.mode != "off":
             self._blocker = blocker = Blocker(store, self._origin, self._settings, self._firewall)
-            others.append(_Job("blocking", lambda _: blocker.work()))
-        self._jobs = [*others, *senders]
+            others.append(_Job("block", lambda _: blocker.work(), self.troubles))
         try:
             yield
         finally:
@@ -65,21 +63,16 @@ class Responder:
                 for job in jobs:
                     job.thread.join(max(deadline - time.monotonic(), 0))
 
-    def notice(self, sight: Sight) -> None:
-        """Call it just before publishing the incidents that were found in this traffic, and `wake` just after."""
+    def notice(self, _: Publication, look: Look) -> None:
+        """Before its incidents can be seen in the store."""
         if self._blocker:
-            self._blocker.sight = sight
+            self._blocker.sight = Sight(look.engine.site.relays, look.flows)
 
-    def wake(self) -> None:
-        for job in self._jobs:
-            job.wake()
+    def outputs(self) -> list[dict[str, Any]]:
+        return [each.health() for each in self._couriers]
 
-    def troubles(self) -> list[str]:
-        return [f"{job.name}: {job.trouble}" for job in self._jobs if job.trouble]
-
-    def health(self) -> dict[str, Any]:
-        blocking = self._blocker.health() if self._blocker else {"mode": "off", "blocked": 0}
-        return {"outputs": [each.health() for each in self._couriers], "blocking": blocking}
+    def blocking(self) -> dict[str, Any]:
+        return {"mode": self._settings.blocking.mode, "blocked": len(self._blocker.held) if self._blocker else 0}
 
     def _queue(self, store: Store, senders: list["_Job"]) -> None:
         while outbox.queue_news(store, self._origin, self._outputs_for):
@@ -91,12 +84,12 @@ class Responder:
 
 
 class _Job:
-    """Does its work over and over, telling it when it is the last time, and says when it fails and when it recovers."""
+    """Does its work over and over, telling it when it is the last time."""
 
-    def __init__(self, name: str, work: Callable[[bool], None]) -> None:
-        self.name, self.trouble, self._work = name, "", work
+    def __init__(self, task: str, work: Callable[[bool], None], troubles: Troubles) -> None:
+        self._task, self._work, self._troubles = task, work, troubles
         self._bell, self._is_ending = threading.Event(), False
-        self.thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self.thread = threading.Thread(target=self._run, name=task, daemon=True)
         self.thread.start()
 
     def wake(self, is_last: bool = False) -> None:
@@ -111,13 +104,5 @@ class _Job:
         self._attempt(is_last=True)
 
     def _attempt(self, is_last: bool) -> None:
-        try:
+        with self._troubles.guarding(self._task):
             self._work(is_last)
-            trouble = ""
-        except RedshankError as error:
-            trouble = printable(str(error))
-        except Exception as error:  # the job must outlive a bug; the text is left out, as it could quote a secret
-            trouble = f"unexpected {type(error).__name__}"
-        if trouble != self.trouble:
-            _log.warning("%s: %s", self.name, trouble or "working again")
-        self.trouble = trouble
