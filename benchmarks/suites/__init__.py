@@ -1,4 +1,4 @@
-from . import calls, captures, logs, models, netflow, pisa, rules, signatures, startup, traces
+from . import calls, captures, console, live, logs, models, netflow, pisa, rules, signatures, startup, traces
 
 SUITES = {
     "startup": startup.comparisons,
@@ -7,9 +7,11 @@ SUITES = {
     "logs": logs.comparisons,
     "calls": calls.comparisons,
     "netflow": netflow.comparisons,
+    "live": live.comparisons,
     "models": models.comparisons,
     "pisa": pisa.comparisons,
     "rules": rules.comparisons,
     "signatures": signatures.comparisons,
     "traces": traces.comparisons,
+    "console": console.comparisons,
 }

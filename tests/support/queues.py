@@ -1,5 +1,6 @@
 """Scans for a console's queue, numbered from the most urgent, and sensors."""
 
+from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 
 from redshank.schema.health import Health
@@ -27,16 +28,11 @@ def add(store, *incidents):
 
 
 def watch(origin, silent_seconds=0, **changes):
-    counts = dict.fromkeys(
-        ("records", "dropped", "waiting_rows", "lag_seconds", "look_seconds", "incidents", "errors"), 0
-    )
-    unknown = dict.fromkeys(("start", "end", "checkpoint_at", "spending"))
-    health = Health(
-        machine="m", packets=990, flows=9, hosts=4, learning=0.25, troubles=[], summary=[], **counts, **unknown
-    )
+    health = dict.fromkeys((field.name for field in fields(Health)), 0) | {"packets": 990, "learning": 0.25}
+    health |= {"troubles": [], "outputs": [], "blocking": {"mode": "off", "blocked": 0}}
     seen = datetime.now(UTC) - timedelta(seconds=silent_seconds)
     facts = {"kind": "watch", "source": "eth1", "started_at": seen, "seen_at": seen, "is_running": True}
-    return Sensor(origin=origin, health=vars(health) | changes, **facts)
+    return Sensor(origin=origin, health=health | changes, **facts)
 
 
 def statuses(store, *numbers):

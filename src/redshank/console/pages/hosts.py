@@ -11,12 +11,13 @@ from redshank.console.rendering import render
 from redshank.schema.addresses import address_number
 from redshank.schema.findings import Incident
 from redshank.schema.stored import WINDOWS
+from redshank.schema.verdicts import grounds
 from redshank.store import Store
 from redshank.store.flows.searching import flows_of_host
 from redshank.store.hosts import find_profile
 from redshank.store.incidents import incidents_of_host, list_incidents
 
-_MOST_INCIDENTS, _MOST_FLOWS, _MOST_SOURCES = 10, 50, 3
+_MOST_INCIDENTS, _MOST_FLOWS = 10, 50
 
 router = APIRouter()
 
@@ -46,6 +47,7 @@ def _suspects(store: Store) -> dict[str, Incident]:
     """Each with the most urgent incident that blames it."""
     suspects: dict[str, Incident] = {}
     for stored in list_incidents(store):
-        for source in stored.incident.sources[:_MOST_SOURCES]:
-            suspects.setdefault(source, stored.incident)
+        for evidence in grounds(stored.incident):
+            if evidence.has_one_source:  # a crowd's addresses may be forged
+                suspects.setdefault(evidence.sources[0], stored.incident)
     return suspects

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Request
@@ -43,8 +43,8 @@ class View:
     def is_filtered(self) -> bool:
         return replace(self, status="", page=1) != View()
 
-    def link(self, **changes: Any) -> str:
-        fields = asdict(replace(self, **{"page": 1} | changes))
+    def link(self, **changes: object) -> str:
+        fields = asdict(self) | {"page": 1} | changes
         given = {name: value for name, value in fields.items() if value != getattr(View, name)}
         return f"/?{urlencode(given)}".rstrip("?")
 

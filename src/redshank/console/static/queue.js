@@ -116,6 +116,7 @@ for (const name of ["click", "focusin"]) {
 }
 
 sessionStorage.setItem("queue", `/${location.search}`);
-select(document.getElementById(sessionStorage.getItem("selected")) ?? rows()[0], false);
-selected()?.scrollIntoView({ block: "nearest" });
+const isReturn = document.referrer.includes("/incidents/") || performance.getEntriesByType("navigation")[0].type !== "navigate";
+const former = isReturn && document.getElementById(sessionStorage.getItem("selected"));
+select(former || rows()[0], Boolean(former));
 inTurn(poll);
