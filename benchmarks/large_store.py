@@ -19,15 +19,18 @@ from redshank.respond.flow_files import publish as public_form
 from redshank.schema.addresses import ADDRESS, address_number, address_text
 from redshank.schema.findings import KINDS, Chart, Evidence, Incident, Observation, Traffic
 from redshank.schema.protocols import IPV4_PREFIX
+from redshank.schema.settings import AllowRule
 from redshank.schema.stored import Sensor
 from redshank.schema.tables import FLOWS, TIME, conform
 from redshank.store import open_store
+from redshank.store.allow_rules import preview_rules
 from redshank.store.filters import Filter
 from redshank.store.flows.searching import flows_behind, flows_of_host
 from redshank.store.flows.writing import FlowWriter
 from redshank.store.incidents import changes_since, count_incidents, find_incident, incidents_of_host, list_incidents
 from redshank.store.publishing import publish
 from redshank.store.sensors import list_sensors, save_sensor
+from redshank.store.verdicts import offer
 
 FOLDER = str(Path(tempfile.gettempdir(), "bench", "store"))
 INCIDENTS, FLOW_COUNT, HOURS, HOSTS, PEERS = 100_000, 50_000_000, 100, 2000, 200_000
@@ -139,6 +142,8 @@ def queries(store):
     yield "50 changes", partial(changes_since, store, INCIDENTS - 50)
     yield "one incident", partial(find_incident, store, first.id[:8])
     yield "a host's incidents", partial(incidents_of_host, store, host)
+    yield "a verdict's offer, with its preview", partial(offer, store, first.id)
+    yield "preview of a rule for the busiest peer", partial(preview_rules, store, [AllowRule(target=("198.18.0.0",))])
     yield "flows behind evidence", partial(flows_behind, store, first.evidence[0])
     yield "flows of a host", partial(flows_of_host, store, host)
     yield "flows of a rare peer", partial(flows_of_host, store, address_text(OUTSIDE + PEERS // 2))

@@ -3,11 +3,13 @@
 import polars as pl
 import pytest
 
+from redshank.detect.portrait.summaries import host_profiles
 from redshank.pipeline.analysis import examine
 from redshank.pipeline.run import start_run
 from redshank.pipeline.teaching import Teacher, teach
 from redshank.schema.settings import AllowRule
 from redshank.store.allow_rules import add_rules
+from redshank.store.hosts import find_profile, save_profiles
 from redshank.store.publishing import publish
 from redshank.store.verdicts import give_verdict, offer, undo_verdict
 from tests.support.evidence import evidence
@@ -22,8 +24,9 @@ def analyse(sqlite_store, tmp_path):
     def run_on(*parts, only="baseline"):
         pl.concat(parts).sort("start").write_parquet(tmp_path / "flows.parquet")
         run, lessons = start_run([tmp_path / "flows.parquet"], home_net=["10.0.0.0/24"]), Teacher(sqlite_store).news()
-        _, found = examine(run, [only], prepare=lambda engine: teach(engine, lessons, run.settings))
+        engine, found = examine(run, [only], prepare=lambda engine: teach(engine, lessons, run.settings))
         publish(sqlite_store, "test", found)
+        save_profiles(sqlite_store, "test", host_profiles(engine))
         return sorted((each for each in found if not each.is_lead), key=lambda each: each.start)
 
     return run_on
@@ -39,6 +42,7 @@ def test_a_benign_level_is_usual_for_that_host_until_it_is_undone(sqlite_store, 
     later = site, burst(5, 2e9), burst(45, 3e9), burst(60, 2e9, source="10.0.0.12"), burst(75, 900e9)
     give_verdict(sqlite_store, first.id, "benign", "ann")
     assert hours(analyse(*later)) == [60, 75]
+    assert {each.metric: each.usual for each in find_profile(sqlite_store, SUSPECT).figures}["sent"][0] >= 2e9
     undo_verdict(sqlite_store, first.id, "ann")
     assert hours(analyse(*later)) == [5, 45, 60, 75]
 

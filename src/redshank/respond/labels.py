@@ -57,6 +57,6 @@ def _endpoints(evidence: Evidence) -> Iterator[tuple[object, ...]]:
         targets = []
     elif len(evidence.sources) < evidence.source_count and targets:
         sources = []
-    sides = sources, targets, evidence.traffic.ports, evidence.traffic.protocols
+    sides: tuple[Sequence[object], ...] = sources, targets, evidence.traffic.ports, evidence.traffic.protocols
     if sources or targets:
-        yield from product(*(side or [None] for side in sides))
+        yield from product(*([*side] or [None] for side in sides))

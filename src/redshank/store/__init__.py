@@ -4,6 +4,7 @@
 
 - `tables` declares the database, and `migrations` builds it.
 - `publishing` takes an origin's current incidents; `incidents` lists, counts and finds them.
+- `verdicts` and `allow_rules` keep what analysts decide, and `hiding` finds the incidents that rules cover.
 - `hosts` and `sensors` hold each host's profile and each origin's health.
 - `flows` writes and searches Parquet files by the hour. `checkpoints` has one file for each origin.
 - `retention` deletes by age and size.

@@ -72,7 +72,7 @@ def add_rules(
         for rule in rules:
             connection.execute(allow_rules.insert(), facts | {"rule": rule})
         next_change(connection)
-        return sort_out(store, active_screen(store), matched_by(store, rules, ("open",)))
+        return sort_out(store, active_screen(store), matched_by(store, rules, ["open"]))
 
 
 def has_rules(store: Store, verdict_id: int, rules: Sequence[AllowRule]) -> bool:
@@ -99,7 +99,7 @@ def _undo(store: Store, rules: Sequence[StoredRule], by: str) -> int:
         update = allow_rules.update().where(_ROW.id.in_([each.id for each in rules]))
         connection.execute(update.values(undone_by=by, undone_at=datetime.now(UTC)))
         next_change(connection)
-        return sort_out(store, active_screen(store), matched_by(store, [each.rule for each in rules], ("allowed",)))
+        return sort_out(store, active_screen(store), matched_by(store, [each.rule for each in rules], ["allowed"]))
 
 
 def _rules(store: Store, *conditions: sa.ColumnElement[bool]) -> list[StoredRule]:

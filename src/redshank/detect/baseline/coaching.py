@@ -17,7 +17,7 @@ from redshank.schema.verdicts import Lessons
 
 _SIZES = BENIGN, CONFIRMED, USUAL_THEN = range(3)
 _ALIKE = 3  # a confirmed deed is known again at this fraction of its size
-_CHANNELS = {"src_ip": ADDRESS, "dst_ip": ADDRESS, "port": pl.UInt16}
+_CHANNELS = {"src_ip": ADDRESS, "dst_ip": ADDRESS, "port": pl.UInt16()}
 
 
 class Coach:

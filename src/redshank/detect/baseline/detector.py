@@ -44,9 +44,9 @@ class Baseline(Detector):
     def __init__(self, settings: Settings, site: Site, methods: Mapping[str, type[Method]]) -> None:
         super().__init__(settings, site)
         self.profiles = Profiles(settings, any(method.has_descriptors for method in methods.values()))
-        self._coach = Coach(self.profiles)
+        self.coach = Coach(self.profiles)
         self.watches = [
-            Watch(method(name, self.profiles), site.budget, settings.baseline, self._coach)
+            Watch(method(name, self.profiles), site.budget, settings.baseline, self.coach)
             for name, method in methods.items()
         ]
         self._episodes: dict[tuple[str, int, bool], Episode] = {}
@@ -66,7 +66,7 @@ class Baseline(Detector):
         return self._follow(self.profiles.finish())
 
     def teach(self, lessons: Lessons) -> None:
-        self._coach.teach(lessons)
+        self.coach.teach(lessons)
 
     def explain(self, finding: Finding) -> Evidence:
         return self._told[finding["example"]]
@@ -103,7 +103,7 @@ class Baseline(Detector):
 
     def _follow(self, moments: Iterable[Moment]) -> pl.DataFrame | None:
         touched: dict[int, Episode] = {}
-        self._coach.notice(self._recent)
+        self.coach.notice(self._recent)
         for moment in moments:
             for watch in self.watches:
                 touched |= {

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from redshank.detect.baseline.coaching import BENIGN
 from redshank.detect.baseline.detector import Baseline
 from redshank.detect.baseline.methods.peak import Peak
 from redshank.detect.baseline.metrics import METRICS
@@ -20,7 +21,9 @@ def host_profiles(engine: Engine) -> list[HostProfile]:
     names = engine.directory.names_at(addresses, engine.site.end)
     now, busiest = profiles.counts[slots], profiles.records[slots]
     peak = next((watch.method for watch in baseline.watches if isinstance(watch.method, Peak)), None)
-    usual = peak.references(slots) if peak else np.broadcast_to(profiles.ordinary, now.shape)
+    usual = peak.references(slots) if peak else np.repeat(profiles.ordinary[None], len(slots), axis=0)
+    for row, levels in baseline.coach.levels(slots):
+        usual[row] = np.maximum(usual[row], levels[BENIGN])
     figures = np.stack([now, busiest, usual])[:, :, 1:].astype(np.float64).round(1)  # finishing clears five minutes
     return [
         HostProfile(
