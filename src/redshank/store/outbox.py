@@ -56,7 +56,8 @@ def queue_news(store: Store, origin: str, outputs_for: Callable[[Incident], Iter
 
 
 def _mark(connection: sa.Connection, origin: str) -> int | None:
-    return connection.scalar(sa.select(outbox_marks.c.change).where(outbox_marks.c.origin == origin))
+    mark: int | None = connection.scalar(sa.select(outbox_marks.c.change).where(outbox_marks.c.origin == origin))
+    return mark
 
 
 def _informed(connection: sa.Connection, incident: Incident) -> set[str]:

@@ -34,7 +34,10 @@ def watching(folder):
 
 
 def scan(lab, target, source):
-    return [port for port in range(1, 501) if lab.knock(target, port, source, 10) == "open"]
+    """The open ports come last, so that no block can come in between."""
+    return [
+        port for port in sorted(range(1, 501), key=OPEN.__contains__) if lab.knock(target, port, source, 10) == "open"
+    ]
 
 
 def test_a_scanner_is_reported_cut_off_and_let_back_in(lab, tmp_path, console):

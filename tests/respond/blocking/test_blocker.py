@@ -47,8 +47,8 @@ class Guard:
     def hold(self, seconds):
         self.held = seconds
 
-    def after(self, *incidents, flows=None):
-        self.blocker.sight = Sight(self.relays, [handshake()] if flows is None else flows)
+    def after(self, *incidents, flows=None, evidence=None):
+        self.blocker.sight = Sight(self.relays, [handshake()] if flows is None else flows, evidence or {})
         if incidents:
             publish(self.store, "here", incidents)
         self.blocker.work()
@@ -146,6 +146,11 @@ def test_what_the_policy_leaves_out_is_not_considered(sqlite_store):
     guard = Guard(sqlite_store, min_severity="high")
     mild = replace(scan(number=3), severity="medium")
     assert guard.after(scan(kind="beacon"), scan(number=2, strength=0.3), mild) == guard.states() == []
+
+
+def test_a_culprit_is_found_among_evidence_that_its_incident_does_not_show(sqlite_store):
+    guard, shown = Guard(sqlite_store), scan("203.0.113.5", ended=3600)
+    assert guard.after(shown, evidence={shown.id: (*shown.evidence, *scan().evidence)}) == [BAD]
 
 
 def test_the_ceiling_holds(sqlite_store):

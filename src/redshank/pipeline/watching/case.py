@@ -9,7 +9,7 @@ import polars as pl
 
 from redshank.detect.engine import Engine
 from redshank.incidents.casefile import Casefile
-from redshank.incidents.telling import tell_stories
+from redshank.incidents.telling import Story, tell_stories
 from redshank.pipeline.analysis import admissible
 from redshank.pipeline.watching.anatomy import copy_engine
 from redshank.pipeline.watching.retiring import History, Retirement, plan_retirement
@@ -29,6 +29,7 @@ class Look(NamedTuple):
     ledger: Ledger
     retirement: Retirement
     flows: list[pl.DataFrame]  # of the open pane, and those that are still open
+    stories: list[Story]
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Case:
             ledger.spending = spending._replace(incidents=spending.incidents + history.anomalies)
         retirement = plan_retirement(self.casefile, stories, self.engine.now, history, self.settings)
         flows = [batch["flows"] for batch in (open_rows, *unsettled) if "flows" in batch]
-        return Look(incidents, max(self.first, history.until or self.first), engine, ledger, retirement, flows)
+        return Look(incidents, max(self.first, history.until or self.first), engine, ledger, retirement, flows, stories)
 
     def retire(self, retirement: Retirement) -> None:
         """As the last look planned, once that is stored."""

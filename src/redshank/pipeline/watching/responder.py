@@ -66,7 +66,8 @@ class Responder:
     def notice(self, _: Publication, look: Look) -> None:
         """Before its incidents can be seen in the store."""
         if self._blocker:
-            self._blocker.sight = Sight(look.engine.site.relays, look.flows)
+            evidence = {each.incident.id: each.evidence for each in look.stories}
+            self._blocker.sight = Sight(look.engine.site.relays, look.flows, evidence)
 
     def outputs(self) -> list[dict[str, Any]]:
         return [each.health() for each in self._couriers]

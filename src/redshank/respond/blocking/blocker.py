@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Protocol
@@ -27,7 +27,8 @@ _SLACK = timedelta(minutes=1)  # a scan's times are those of its failures, and t
 _GRACE = timedelta(seconds=10)  # what failed just as a block ended is the block's doing
 _CHECK_SECONDS = 30  # between checks that the kernel still has our table, and that no block has become harmful
 _FORGET_SECONDS = 3600
-_MOST_SOURCES = 500  # judged in one round
+_MOST_SOURCES = 500  # of one incident, the latest
+_STALE = "the evidence is not of the present, by this machine's clock"
 _UNPROVEN = "it completed no TCP handshake with the target, so its address may be forged"
 
 
@@ -43,6 +44,8 @@ class Blocker:
         self._store, self._origin, self._settings, self._gate = store, origin, settings, gate
         self._policy, self._change = settings.blocking, last_change(store)
         self._unproven: dict[str, datetime] = {}  # incidents to look at again until then, though they do not change
+        self._stale: set[tuple[str, int]] = set()  # incidents and sources that need no second look while they stay so
+        self._last_sight: Sight | None = None
         self.held: set[int] = set()  # the ids of the blocks in force
         self._checked_at = self._forgot_at = -math.inf
 
@@ -57,13 +60,14 @@ class Blocker:
                     if why := self._cause_to_lift(block, protection()):
                         blocks.lift_block(self._store, block, why)
             if sight:
-                for incident, source, evidence in self._suspects(each.incident.id for each in changes.incidents):
-                    self._decide(incident, source, evidence, sight, protection())
-                self._change = changes.change
+                for incident, source, deed in self._suspects({each.incident.id for each in changes.incidents}, sight):
+                    self._decide(incident, source, deed, sight, protection())
+                self._change, self._last_sight = changes.change, sight
         finally:
             self._enforce(is_check_due)  # an undo must work even while nothing can be decided
         if time.monotonic() - self._forgot_at >= _FORGET_SECONDS:
             blocks.forget_old_blocks(self._store)
+            self._stale.clear()
             self._forgot_at = time.monotonic()
 
     def _protection(self, relays: Relays) -> Protection:
@@ -77,19 +81,28 @@ class Blocker:
             return f"its incident is now {stored.status}"
         return protection.objection(address_number(block.address) or 0)
 
-    def _suspects(self, changed: Iterable[str]) -> Iterator[tuple[Incident, int, Evidence]]:
-        """For each source its latest deed of a kind that calls for a block."""
+    def _suspects(self, changed: set[str], sight: Sight) -> Iterator[tuple[Incident, int, Evidence]]:
         now = datetime.now(UTC)
         self._unproven = {each: until for each, until in self._unproven.items() if until > now}
-        for stored in filter(None, [find_incident(self._store, each) for each in {*changed, *self._unproven}]):
+        ids = changed if sight is self._last_sight else changed.union(self._unproven)
+        for stored in filter(None, [find_incident(self._store, each) for each in sorted(ids)]):
             incident = stored.incident
             is_ours = stored.origin == self._origin and stored.status in IN_QUEUE and not incident.is_lead
             if is_ours and is_at_least(incident.severity, self._policy.min_severity):
-                deeds = [each for each in incident.evidence if each.kind in self._policy.kinds and not each.is_weak]
-                latest = {text: each for each in sorted(deeds, key=lambda each: each.end) for text in each.sources}
-                for text, evidence in list(latest.items())[:_MOST_SOURCES]:
-                    if (source := address_number(text)) is not None:
-                        yield incident, source, evidence
+                for source, deed in self._latest_deeds(sight.evidence.get(incident.id, incident.evidence)):
+                    is_stale = not self._is_recent(deed)
+                    if not (is_stale and (incident.id, source) in self._stale):
+                        yield incident, source, deed
+                    if is_stale:
+                        self._stale.add((incident.id, source))
+
+    def _latest_deeds(self, evidence: Sequence[Evidence]) -> list[tuple[int, Evidence]]:
+        """Of each source, among the kinds that call for a block."""
+        latest: dict[int | None, Evidence] = {}
+        for deed in sorted(evidence, key=lambda each: each.end, reverse=True):
+            for text in deed.sources if deed.kind in self._policy.kinds and not deed.is_weak else ():
+                latest.setdefault(address_number(text), deed)
+        return [(source, deed) for source, deed in latest.items() if source is not None][:_MOST_SOURCES]
 
     def _decide(self, incident: Incident, source: int, deed: Evidence, sight: Sight, protection: Protection) -> None:
         address, now = address_text(source), datetime.now(UTC)
@@ -100,22 +113,22 @@ class Blocker:
             return  # that block was the answer to this
         since = max(deed.start - _SLACK, ended or deed.start - _SLACK)
         refusal = (
-            self._staleness(deed, now)
+            (None if self._is_recent(deed) else _STALE)
             or protection.objection(source)
             or ("it relays for clients that are not known" if deed.is_relayed else None)
             or self._pardon(incident, earlier)
-            or harm_suffered(self._store, source)
             or (None if sight.has_shaken_hands(source, deed, since, deed.end + _SLACK) else _UNPROVEN)
+            or harm_suffered(self._store, source)
             or self._fullness()
         )
         if refusal == _UNPROVEN and deed.has_one_source:
-            self._unproven[incident.id] = deed.end + min(_SLACK, timedelta(seconds=self._policy.max_age_seconds))
-        if not any(each.incident_id == incident.id and each.reason == refusal for each in history):
+            self._unproven[incident.id] = max(deed.end + _SLACK, self._unproven.get(incident.id, now))
+        said = [each.reason for each in history if each.incident_id == incident.id]
+        if refusal not in said and not (said and refusal == _STALE):  # the reason at the time says more
             self._record(address, incident, deed, refusal)
 
-    def _staleness(self, deed: Evidence, now: datetime) -> str | None:
-        is_recent = abs((now - deed.end).total_seconds()) <= self._policy.max_age_seconds
-        return None if is_recent else "the evidence is not of the present, by this machine's clock"
+    def _is_recent(self, deed: Evidence) -> bool:
+        return abs((datetime.now(UTC) - deed.end).total_seconds()) <= self._policy.max_age_seconds
 
     def _pardon(self, incident: Incident, earlier: Sequence[Block]) -> str | None:
         for block in (each for each in earlier if each.undone_by):

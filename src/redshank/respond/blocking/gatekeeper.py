@@ -53,7 +53,7 @@ def _rules(action: str) -> list[list[Any]]:
         return {"match": {"op": "==", "left": left, "right": right}}
 
     reset = [match({"meta": {"key": "l4proto"}}, "tcp"), {"reject": {"type": "tcp reset"}}]
-    endings = [reset, [{"drop": None}]] if action == "reset" else [[{"drop": None}]]
+    endings: list[list[Any]] = [reset, [{"drop": None}]] if action == "reset" else [[{"drop": None}]]
     return [
         [match({"payload": {"protocol": protocol, "field": "saddr"}}, f"@blocked{version}"), *ending]
         for version, (protocol, _) in _FAMILIES.items()

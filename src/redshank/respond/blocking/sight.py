@@ -1,6 +1,6 @@
 """What the traffic shows about a source, beyond its incident."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -18,10 +18,11 @@ Logs do not compare those numbers, but a server sends data only once it has.
 """
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sight:
     relays: Relays
     flows: Sequence[pl.DataFrame]  # the latest, closed or still open
+    evidence: Mapping[str, Sequence[Evidence]]  # all that each incident rests on, as it shows only the weightiest
 
     def has_shaken_hands(self, source: int, evidence: Evidence, since: datetime, until: datetime) -> bool:
         """On a connection that it opened to a target of this evidence."""
