@@ -102,7 +102,7 @@ from tests.support.feeds import new_reading
 
 store, stop = Path(sys.argv[1]), threading.Event()
 feed = InterfaceFeed("lo", "udp", new_reading(), stop)
-print(give_up_root("nobody", [store], firewall=True))
+print(give_up_root("nobody", [store]))
 import mailbox, subprocess  # not loaded until now
 socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", ("127.0.0.1", 9))
 stop.set()
@@ -128,7 +128,7 @@ def test_root_is_given_up_for_good_and_the_store_stays_within_reach(ip, tmp_path
     assert subprocess.check_output([sys.executable, "-c", SENSOR, tmp_path / "store"], text=True).splitlines() == [
         "nobody",
         "True [65534]",
-        "['CapEff:', '0000000000001000', 'NoNewPrivs:', '1']",
+        "['CapEff:', '0000000000000000', 'NoNewPrivs:', '1']",
         "['store']",
         "[Errno 1] Operation not permitted",
         "lo: capturing takes root, or the capability CAP_NET_RAW; try sudo",

@@ -12,18 +12,15 @@ from redshank.sources.live.privileges.kernels import hold_kernels
 from redshank.sources.live.privileges.reaching import keep_within_reach
 from redshank.sources.live.system import call
 
-_KEEP_CAPABILITIES, _NO_NEW_PRIVILEGES, _AMBIENT, _RAISE = 8, 38, 47, 2
-_CAPABILITY_VERSION, _NET_ADMIN = 0x20080522, 12
+_KEEP_CAPABILITIES, _NO_NEW_PRIVILEGES = 8, 38
+_CAPABILITY_VERSION = 0x20080522
 
 
-def give_up_root(
-    user: str | None = None, owned: Sequence[Path] = (), needed: Sequence[Path] = (), firewall: bool = False
-) -> str | None:
+def give_up_root(user: str | None = None, owned: Sequence[Path] = (), needed: Sequence[Path] = ()) -> str | None:
     """Become `user`, or else the owner of `owned`, the one who ran sudo, or nobody. Returns who, or None if no change.
 
     What root owns within the `owned` folders, which must be Redshank's alone, is handed over. Those, the `needed` paths
-    and Python itself stay within reach beneath closed folders such as /root. With `firewall`, this thread and those
-    that it starts keep CAP_NET_ADMIN, for nft. The user "root" stays root.
+    and Python itself stay within reach beneath closed folders such as /root. The user "root" stays root.
     """
     if os.geteuid() != 0:
         if user and _account(user).pw_uid != os.geteuid():
@@ -41,7 +38,7 @@ def give_up_root(
             _hand_over(folder, account)
         code = [Path(each) for each in (sys.prefix, sys.base_prefix, *sys.path) if each and Path(each) != Path.cwd()]
         keep_within_reach([*owned, *needed, *code, Path(__file__).parents[3]], account.pw_uid, groups)
-        _become(account, groups, firewall)
+        _become(account, groups)
     except OSError as error:
         advice = "name another user, or root to stay root"
         raise RedshankError(f"cannot give up root for {account.pw_name} ({error}); {advice}") from None
@@ -68,17 +65,14 @@ def _hand_over(folder: Path, account: pwd.struct_passwd) -> None:
                 os.chown(name, account.pw_uid, account.pw_gid, dir_fd=descriptor, follow_symlinks=False)
 
 
-def _become(account: pwd.struct_passwd, groups: list[int], firewall: bool) -> None:
+def _become(account: pwd.struct_passwd, groups: list[int]) -> None:
     """The C library changes every thread, and the kernel then takes their capabilities."""
     is_linux = sys.platform == "linux"
     if is_linux:
         call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
-        call("prctl", _KEEP_CAPABILITIES, int(firewall), 0, 0, 0)
+        call("prctl", _KEEP_CAPABILITIES, 0, 0, 0, 0)
     os.setgroups(groups)
     os.setgid(account.pw_gid)
     os.setuid(account.pw_uid)
     if is_linux:
-        kept = firewall << _NET_ADMIN
-        call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), struct.pack("6I", kept, kept, kept, 0, 0, 0))
-    if is_linux and firewall:
-        call("prctl", _AMBIENT, _RAISE, _NET_ADMIN, 0, 0)
+        call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24))
