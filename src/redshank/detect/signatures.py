@@ -14,6 +14,8 @@ from redshank.schema.wording import counted, duration
 _RATIO_BY_SEVERITY = {1: 9.0, 2: 2.0}
 _CROWD = 10
 _CONTEXT_STRENGTH = 0.1
+_FAIR_SHARE = 1e9 / pl.col("end").rank("ordinal", descending=True).over("signature_id")
+"""Each rule's latest rows are worth most, so a noisy rule cannot evict the hit of a quiet one."""
 
 
 def is_crowd(site: Site, *rule: str) -> pl.Expr:
@@ -29,15 +31,22 @@ class Signatures(Detector):
     def __init__(self, settings: Settings, site: Site) -> None:
         super().__init__(settings, site)
         rule = pl.min("signature", "category", "severity", "is_informational", "src_port"), pl.first("techniques")
-        self._alerts = self.tally(("signature_id", "src_ip", "dst_ip", "proto", "dst_port"), pl.sum("alerts"), *rule)
+        keys = "signature_id", "src_ip", "dst_ip", "proto", "dst_port"
+        self._alerts = self.tally(keys, pl.sum("alerts"), *rule, worth=_FAIR_SHARE)
+        self._totals = self.tally(("signature_id", "culprit"), pl.sum("alerts"))  # outsiders together
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
+        return self.tallied(pane, now)
+
+    def tallied(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame:
         is_reversed = pl.col("blames_dst").fill_null(False)
         pane = pl.concat([pane.filter(~is_reversed), swap_sides(pane.filter(is_reversed))])
-        alerts = self._alerts.add(pane.with_columns(start="time", end="time", alerts=pl.lit(1, pl.Int64)), now)
-        alerts = alerts.join(pane, on="signature_id", how="semi", nulls_equal=True)
+        pane = pane.with_columns(start="time", end="time", alerts=pl.lit(1, pl.Int64))
+        insider = pl.when(self.site.home.holds("src_ip")).then("src_ip")
+        self._totals.add(pane.select("signature_id", "start", "end", "alerts", culprit=insider), now)
+        alerts = self._alerts.add(pane, now).join(pane, on="signature_id", how="semi", nulls_equal=True)
         ratio = pl.col("severity").replace_strict(_RATIO_BY_SEVERITY, default=1.0)
-        return (
+        findings = (
             alerts.group_by("signature_id", culprit=pl.when(~is_crowd(self.site, "signature_id")).then("src_ip"))
             .agg(
                 *summarise("alerts"),
@@ -47,13 +56,22 @@ class Signatures(Detector):
             )
             .with_columns(ratio=pl.when("is_informational").then(LEAD_RATIO).otherwise(ratio), src_ip="culprit")
         )
+        return self._with_evicted(findings) if self._alerts.evicted else findings
+
+    def _with_evicted(self, findings: pl.DataFrame) -> pl.DataFrame:
+        """Else a finding would start later each time, and pass for a second one."""
+        whole = findings.join(self._totals.rows, ["signature_id", "culprit"], "left", nulls_equal=True)
+        return whole.with_columns(
+            pl.min_horizontal("start", "start_right"), pl.max_horizontal("alerts", "alerts_right")
+        ).select(findings.columns)
 
     def explain(self, finding: Finding) -> Evidence:
         rule = finding["signature"] or f"rule {finding['signature_id']}"
         lasting = f" in {duration(seconds_of(finding))}" if finding["alerts"] > 1 else ""
         number = finding["signature_id"]
         is_made_up = number is not None and number < 0  # for a kind of rule that has no numbers
-        about = ", ".join(filter(None, (None if is_made_up else f"rule {number}", finding["category"])))
+        shows_number = not is_made_up and finding["signature"]
+        about = ", ".join(filter(None, (f"rule {number}" if shows_number else None, finding["category"])))
         return self.evidence(
             finding,
             subject=f"{finding['signature_id']} {finding['culprit']}",

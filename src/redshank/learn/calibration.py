@@ -15,6 +15,13 @@ def default_rate(benign_rows: int) -> float:
     return min(2 / (benign_rows + 1), _LOOSEST_DEFAULT)
 
 
+def default_trace_rate(traces: int) -> float:
+    """Normal traces have a long tail. Where the oddest would set the threshold, two may exceed it instead."""
+    if (traces + 1) * DEFAULT_FALSE_ALARM_RATE >= 2:
+        return DEFAULT_FALSE_ALARM_RATE
+    return min(3 / (traces + 1), _LOOSEST_DEFAULT)
+
+
 def conformal_threshold(benign_scores: np.ndarray, rate: float) -> float:
     """A new benign row scores above this with a probability of at most `rate`, given at least 1 / rate scores."""
     allowed = math.floor((len(benign_scores) + 1) * rate + 1e-9)

@@ -48,6 +48,7 @@ def analyze(
 
 def explain(
     host: str,
+    /,
     *inputs: Inputs,
     only: str | Iterable[str] = (),
     model: ModelSource = None,

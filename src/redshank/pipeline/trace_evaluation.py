@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from redshank.learn.calibration import conformal_threshold, default_rate
+from redshank.learn.calibration import conformal_threshold, default_trace_rate
 from redshank.learn.leakage import shared_row_warnings, split_sizes
 from redshank.learn.metrics.summary import Trial, summarise
 from redshank.learn.protocols import Split
@@ -86,7 +86,7 @@ def try_length(plan: TracePlan, given: TraceSet, table: Labelled, split: Split) 
     """The baseline: a long trace is an attack."""
     lengths = given.traces["calls"].to_numpy()
     normal, tested = lengths[split.train[table.codes[split.train] == 0]], lengths[np.sort(split.test)].astype(float)
-    threshold = conformal_threshold(normal, plan.false_alarm_rate or default_rate(len(normal)))
+    threshold = conformal_threshold(normal, plan.false_alarm_rate or default_trace_rate(len(normal)))
     return _trial(table, split, tested, tested > threshold, (0.0, 0.0), [])
 
 

@@ -21,6 +21,7 @@ from redshank.schema.wording import counted, listed
 from redshank.sources.calls import read_traces, trace_format
 from redshank.sources.formats import recognise
 from redshank.sources.inputs import Input
+from redshank.sources.text.lines import why_unrecognised
 
 if TYPE_CHECKING:
     from redshank.learn.traces.contract import TraceLearner
@@ -110,7 +111,8 @@ def train_on_traces(
 def write_trace_scores(model: TraceModel, run: Run, path: Path) -> Counter[str | None]:
     """Returns how often each class was predicted."""
     if not holds_traces(run.inputs, is_wanted=True):
-        raise FileError(run.inputs[0].account.name, "the model judges system-call traces, and this is none")
+        cause = why_unrecognised(run.inputs[0], "the model judges system-call traces, and this is none")
+        raise FileError(run.inputs[0].account.name, cause)
     given = TraceSet.read(run.inputs, run.ledger)
     try:
         scores = model.score(given.calls).with_columns(given.traces["name"]).select(_SCORE_COLUMNS)

@@ -11,6 +11,7 @@ from redshank.sources.calls import read_calls, trace_format
 from redshank.sources.inputs import Input
 from redshank.sources.merging import merge_streams
 from redshank.sources.reading import Format, Reading
+from redshank.sources.text.lines import why_unrecognised
 
 READERS = ("pcap", "eve", "zeek", "netflow.reader", "flow_files", "nfdump", "argus", "cicflowmeter", "aws_vpc")
 """Modules that each have a `FORMAT`, in the order tried. One is imported only if none before it knows the input."""
@@ -57,11 +58,9 @@ def is_capture(source: Input) -> bool:
 
 
 def _why_unknown(source: Input) -> str:
-    if source.account.warnings:
-        return source.account.warnings[0]
-    if found := trace_format(source):
+    if not source.account.warnings and (found := trace_format(source)):
         return f"it holds system calls ({found.name}), and this needs network traffic"
-    return "not a capture or a flow log of a kind that Redshank reads" if source.head else "it is empty"
+    return why_unrecognised(source, "not a capture or a flow log of a kind that Redshank reads")
 
 
 def refuse_if_unread(accounts: Sequence[Account]) -> None:

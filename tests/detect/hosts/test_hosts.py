@@ -116,7 +116,7 @@ def test_host_and_network_evidence_meet_at_the_hosts_address(log, tmp_path):
         assert {"port_scan", "unusual_process"} <= set(incident.kinds)
         assert incident.score > alone.score
     assert len(find_incidents(run := start_run([flows, log(server_log("web1", 9000, 500, 8000))]))) == 2
-    assert any("no address is known for web1" in note for note in run.ledger.notes)
+    assert any("no address is known for web1" in note and "--host" not in note for note in run.ledger.notes)
 
 
 def test_every_output_keeps_log_text_as_text_and_needs_no_times(log, tmp_path):

@@ -9,6 +9,7 @@ import redshank
 from redshank.detect.rules.loading import find_rules, read_rules
 from redshank.schema.addresses import ADDRESS, address_number
 from redshank.schema.errors import RedshankError, UsageError
+from redshank.schema.settings import Settings, WindowSettings
 from redshank.schema.tables import DNS, FLOWS, REQUESTS, conform
 from tests.pipeline.test_rulebooks import CRISP, ODD, as_sigma, flows, trained
 
@@ -40,8 +41,7 @@ def table(columns, **values):
 
 def matched(rules, name, rows):
     assert rules.unusable == []
-    alerts = rules.sets[0].match(name, rows)
-    return [] if alerts is None else alerts["src_port"].to_list()
+    return [port for alerts in rules.sets[0].match(name, rows) for port in alerts["src_port"]]
 
 
 ROWS = table(
@@ -108,6 +108,10 @@ def test_dns_and_http_fields(read):
     for search, rows in [
         ({"c-uri-extension": "exe", "c-uri-query": "y=1", "c-uri|contains": "a.org/x"}, [0]),
         ({"uri|base64offset|contains": "whoami"}, [1]),
+        ({"c-uri|startswith": "/x.exe"}, [0]),
+        ({"c-uri|re": "^/run"}, [2]),
+        ({"cs-uri-query|contains|all": ["/x.exe", "y="]}, [0]),
+        ({"cs-uri-query|contains": "run"}, []),
         ({"uri|windash|contains": " -c "}, [2]),
     ]:
         assert matched(read(rule(search, {"category": "proxy"})), "requests", requests) == rows
@@ -159,7 +163,7 @@ def test_an_unusable_rule_is_named_and_its_neighbours_load(read, capfd, text, re
 def test_exported_rules_give_the_models_verdicts(read, detector):
     model, fresh = trained(detector), flows(1, 600, ["http", "HTTP", "unseen", "axb", "A*B", *ODD])
     rules = read(as_sigma(model))
-    alerts = rules.sets[0].match("flows", conform(fresh.with_row_index("src_port"), FLOWS))
+    alerts = pl.concat(rules.sets[0].match("flows", conform(fresh.with_row_index("src_port"), FLOWS)))
     found = set(alerts.select("src_port", pl.col("category").str.extract(", class (.*)")).iter_rows())
     assert found == {each for each in enumerate(model.score(fresh)["predicted"]) if each[1] != "normal"}
     assert rules.unusable == []
@@ -219,3 +223,16 @@ def test_check_validates_and_back_tests(cli, tmp_path):
     assert 'no DNS queries in this input, which 1 Sigma rule needs: "Lookup"' in done.stderr
     text = cli("rules", "check", folder, tmp_path / "logs").stdout
     assert "1 rule never matched:\n  Lookup" in text and "\x1b" not in text
+
+
+@pytest.mark.parametrize("lot", [1, 100_000])
+def test_a_noisy_rule_is_one_finding_and_evicts_no_other(tmp_path, monkeypatch, lot):
+    monkeypatch.setattr("redshank.detect.rules.sigma.matching._LOT", lot)
+    ends = {"id.orig_p": 5000, "id.resp_h": "10.0.0.7", "proto": "tcp", "conn_state": "SF", "uid": "C"}
+    rows = [ends | {"ts": 1.7e9 + n, "id.orig_h": f"45.0.0.{n + 1}", "id.resp_p": 80 + n} for n in range(200)]
+    (log := tmp_path / "conn.log").write_text("".join(json.dumps(each) + "\n" for each in rows))
+    (path := tmp_path / "rules.yml").write_text(rule({"proto": "tcp"}) + rule({"dst_port": 80}, title="Rare"))
+    settings = Settings(windows=WindowSettings(pane_rows=100, max_state_rows=50))
+    incidents = redshank.analyze(log, rules=path, only="rules", leads=True, settings=settings, home_net="10.0.0.0/8")
+    summaries = sorted(each.summary for incident in incidents for each in incident.evidence)
+    assert [(each.split()[0], each.split('"')[1]) for each in summaries] == [("1", "Rare"), ("200", "Test")]

@@ -65,3 +65,11 @@ def test_refusals(tmp_path, capture, rules, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(FileError, match="not installed"):
         redshank.analyze(capture(CALL), rules=rules)
+
+
+def test_other_rules_go_on_where_there_are_no_packets(tmp_path, rules):
+    flow = {"ts": 1.7e9, "uid": "C", "id.orig_h": "10.0.0.7", "id.orig_p": 5000, "id.resp_h": "203.0.113.9"}
+    (log := tmp_path / "conn.log").write_text(json.dumps(flow | {"id.resp_p": 80, "proto": "tcp", "conn_state": "SF"}))
+    (listed := tmp_path / "bad.txt").write_text("203.0.113.9\n")
+    with pytest.warns(UserWarning, match="rule not used: 1 Suricata rule, on .*need packets"):
+        assert redshank.analyze(log, rules=[rules, listed])[0].kinds == ("signature",)

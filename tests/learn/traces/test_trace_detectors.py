@@ -95,6 +95,12 @@ def test_the_false_alarm_rate_is_kept():
     assert 0.05 < model.score(table(runs(SERVING, 1000, seed=1)))["alarm"].mean() < 0.14
 
 
+def test_one_odd_normal_trace_does_not_set_the_default_threshold():
+    model = fitted("auto", table([*runs(SERVING, 139), [f"odd{n}" for n in range(30)]]))
+    (later,) = runs(SERVING, 1, seed=1)
+    assert model.score(table([later + SHELL]))["alarm"].item()
+
+
 def test_the_rules_of_ripper_can_be_read():
     text = " ".join(" ".join(text_lines(rulebook_of(fitted("ripper", table(runs(SERVING, 20)))))).split())
     assert "if call_1 is poll then call is time" in text

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from redshank import RedshankError, read_flows
+from redshank import RedshankError, analyze, read_flows, read_table
 
 ADFA = {"A/Training_Data_Master/t.txt": "6 6 63 ", "A/Attack_Data_Master/Web_Shell_10/a.txt": "3 5 3 4\r\n"}
 
@@ -27,3 +27,11 @@ def test_calls_are_not_taken_for_traffic(tmp_path):
     (tmp_path / "trace").write_text("1 4\n1 5\n")
     with pytest.raises(RedshankError, match="holds system calls"):
         read_flows(tmp_path / "trace")
+
+
+@pytest.mark.parametrize(("text", "cause"), [("1 4\r1 5\r1 6\r", "bare carriage return"), ("\n\n", "it is empty")])
+@pytest.mark.parametrize("reader", [analyze, read_table])
+def test_unreadable_traces_name_the_cause(tmp_path, text, cause, reader):
+    (tmp_path / "trace").write_bytes(text.encode())
+    with pytest.raises(RedshankError, match=cause):
+        reader(tmp_path / "trace")

@@ -16,7 +16,7 @@ def with_addresses(
     evidence: Iterable[Evidence], settings: Settings, directory: Directory, site: Site, ledger: Ledger
 ) -> list[Evidence]:
     """From the settings, or the name itself, or the home network's names. What a process spoke to is never used."""
-    given, unknown = _given(settings), set()
+    given, unknown = _given(settings), dict[str, set[str]]()
 
     def placed(each: Evidence, host: str | None) -> Evidence:
         name = (host or "").lower().rstrip(".")
@@ -26,14 +26,13 @@ def with_addresses(
             found = directory.addresses_of_host(name, each.start, site.home.__contains__) if name and site.start else []
         if addresses := given.get(name) or tuple(map(address_text, found)):
             return replace(each, sources=addresses[:1], actor=addresses[0], aliases=addresses[1:])
-        unknown.add(each.actor)
+        unknown.setdefault("under [hosts] in the settings" if host else "with --host", set()).add(each.actor)
         return each
 
     items = [placed(each, each.process.host) if each.process else each for each in evidence]
-    if unknown and site.start:
+    for way, names in sorted(unknown.items()) if site.start else ():
         ledger.note(
-            f"no address is known for {listed(sorted(unknown))}, so host and network evidence stay apart; "
-            "give it with --host, or under [hosts] in the settings"
+            f"no address is known for {listed(sorted(names))}, so host and network evidence stay apart; give it {way}"
         )
     return items
 

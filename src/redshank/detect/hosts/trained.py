@@ -76,8 +76,9 @@ class TrainedTraces(HostDetector):
         return self.evidence(
             finding,
             action=f"had {finding['program'] or 'a process'} make system calls unlike those in training",
-            summary=f"{process_phrase(finding)}: {counted(finding['calls'], 'call')} score {finding['score']:.3g} "
-            f"against {profile}, where the threshold is {finding['threshold']:.3g}. "
+            summary=f"{process_phrase(finding)}: a score of {finding['score']:.3g} "
+            f"over {counted(finding['calls'], 'call')} against {profile}, "
+            f"where the threshold is {finding['threshold']:.3g}. "
             f"The strangest run: {run_phrase(finding['run'])}",
             observations=(Observation("score of the trace", finding["score"], "", finding["threshold"]),),
         )

@@ -1,5 +1,6 @@
 """Counts what each rule matches, on just the rows that `analyze` would show it."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
@@ -59,8 +60,8 @@ class _Fed(RuleSet):
     def __init__(self, rules: Rules) -> None:
         self._sets = rules.sets
 
-    def match(self, table: Table, pane: pl.DataFrame) -> pl.DataFrame:
-        return pane
+    def match(self, table: Table, pane: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        yield pane
 
     def caveats(self) -> list[str]:
         return [caveat for each in self._sets for caveat in each.caveats()]
@@ -72,5 +73,5 @@ class _Counter(Hits):
         self._backtest = backtest
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> None:
-        if (alerts := self._rules.match(self.table, pane)) is not None and len(alerts):
+        for alerts in filter(len, self._rules.match(self.table, pane)):
             self._backtest.add(alerts)

@@ -19,8 +19,8 @@ class Hits(Signatures):
         self._rules, self.table = rules, table  # type: ignore[misc, assignment]
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
-        alerts = self._rules.match(self.table, pane)
-        return super().examine(alerts, now) if alerts is not None and len(alerts) else None
+        findings = [self.tallied(alerts, now) for alerts in self._rules.match(self.table, pane) if len(alerts)]
+        return pl.concat(findings) if findings else None
 
     @property
     def caveats(self) -> list[str]:

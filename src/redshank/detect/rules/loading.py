@@ -40,6 +40,10 @@ class Unusable(NamedTuple):
         return printable(f"{self.file}{f':{self.line}' if self.line else ''}: {self.reason}")
 
 
+class NothingToMatchError(FileError):
+    """A kind of rule can see none of the inputs."""
+
+
 class RuleSet:
     """The usable rules of one kind. It raises alerts from panes in `match`, or from elsewhere in `feed`."""
 
@@ -54,9 +58,9 @@ class RuleSet:
         """Its own, where alerts cannot say enough. `match` then serves back-tests alone."""
         return []
 
-    def match(self, table: Table, pane: pl.DataFrame) -> pl.DataFrame | None:
-        """The alerts for a pane of one of `tables`, with the columns of `ALERTS`."""
-        return None
+    def match(self, table: Table, pane: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """The alerts for a pane of one of `tables`, with the columns of `ALERTS`. A rule's are all in one frame."""
+        return iter(())
 
     def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
         """The same batches, with any alerts of its own in their table `alerts`."""
@@ -81,7 +85,12 @@ class Rules(NamedTuple):
 
     def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
         for each in self.sets:
-            batches = each.feed(batches, inputs, reading)
+            try:
+                batches = each.feed(batches, inputs, reading)
+            except NothingToMatchError as error:
+                if len(self.sets) == 1:
+                    raise
+                reading.ledger.unusable_rules.append(f"{counted(each.count, each.noun)}, on {error}")
         return batches
 
     def __str__(self) -> str:

@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import Field
 from sklearn.base import BaseEstimator
 
-from redshank.learn.calibration import conformal_threshold, default_rate
+from redshank.learn.calibration import conformal_threshold, default_trace_rate
 from redshank.learn.presets import Presets
 from redshank.learn.registry import name_of
 from redshank.learn.settings import Seed, Share, checked_settings
@@ -57,7 +57,7 @@ class TraceLearner(BaseEstimator, ABC):  # type: ignore[misc]
         random = np.random.default_rng(self.random_state)
         training = TraceTraining(grouped.numbered(calls, programs), len(calls), len(programs), random, notes)
         judge, scores, owners = self._fitted(training)
-        rate = self.false_alarm_rate or default_rate(len(scores))
+        rate = self.false_alarm_rate or default_trace_rate(len(scores))
         if (len(scores) + 1) * rate < 1:
             notes.append(f"with {counted(len(scores), 'held-out trace')}, a rate of {rate:g} cannot be promised")
         thresholds = _thresholds(scores, owners, len(programs), rate)

@@ -16,6 +16,7 @@ from redshank.sources.calls import adfa, auditd, strace, unm
 from redshank.sources.calls.labels import label_of
 from redshank.sources.calls.reader import TraceFormat
 from redshank.sources.inputs import Input
+from redshank.sources.text.lines import why_unrecognised
 
 _FORMATS = (auditd.FORMAT, strace.FORMAT, unm.FORMAT, adfa.FORMAT)
 
@@ -57,7 +58,7 @@ def read_traces(inputs: Sequence[Input], ledger: Ledger | None = None) -> Traces
         elif source.in_folder:
             ledger.ignored.append(source.account.name)
         else:
-            cause = "not a system-call trace (auditd, strace, ADFA-LD or UNM)" if source.head else "it is empty"
+            cause = why_unrecognised(source, "not a system-call trace (auditd, strace, ADFA-LD or UNM)")
             raise FileError(source.account.name, cause)
     ledger.accounts += (accounts := [source.account for source in known])
     calls = pl.concat([empty(CALLS), *read_calls(known)])

@@ -21,6 +21,7 @@ from redshank.sources.tables.opening import open_table
 from redshank.sources.tables.plan import Plan, label_column, plan_columns
 from redshank.sources.tables.table import LINE, Table
 from redshank.sources.text.cells import AmbiguousCellError
+from redshank.sources.text.lines import why_unrecognised
 from redshank.sources.text.times import Clock
 
 _SAMPLE = 5000
@@ -48,10 +49,8 @@ def open_tables(inputs: Sequence[Input], ledger: Ledger) -> list[Table]:
         elif source.in_folder and any(opened.values()):
             ledger.ignored.append(source.account.name)
         else:
-            cause = (
-                "not a table, a capture or a flow log of a kind that Redshank reads" if source.head else "it is empty"
-            )
-            raise FileError(source.account.name, next(iter(source.account.warnings), cause))
+            cause = why_unrecognised(source, "not a table, a capture or a flow log of a kind that Redshank reads")
+            raise FileError(source.account.name, cause)
     ledger.accounts.extend(table.account for table in tables)
     return tables
 

@@ -38,10 +38,8 @@ class LineBlock:
 
 def line_blocks(source: Input) -> Iterator[LineBlock]:
     """A line that is longer than a block is counted as read and skipped."""
-    if source.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise FileError(source.account.name, "it is UTF-16 text; save it as UTF-8")
-    if b"\r" in source.head.rstrip() and b"\n" not in source.head.rstrip():
-        raise FileError(source.account.name, "its lines end in a bare carriage return; save it with LF or CRLF")
+    if flaw := _flaw(source.head):
+        raise FileError(source.account.name, flaw)
     first_line = 1
     for data in _cut(source.chunks()):
         if data is None:
@@ -51,6 +49,21 @@ def line_blocks(source: Input) -> Iterator[LineBlock]:
         else:
             yield (block := LineBlock(plain_text(data), first_line))
             first_line += block.count
+
+
+def why_unrecognised(source: Input, otherwise: str) -> str:
+    """The cause, where it would keep a file of any format from being read."""
+    if source.account.warnings:
+        return source.account.warnings[0]
+    return (_flaw(source.head) or otherwise) if source.head.strip() else "it is empty"
+
+
+def _flaw(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "it is UTF-16 text; save it as UTF-8"
+    if b"\r" in head.rstrip() and b"\n" not in head.rstrip() and b"\0" not in head:
+        return "its lines end in a bare carriage return; save it with LF or CRLF"
+    return None
 
 
 def first_lines(head: bytes, limit: int = 200) -> list[str]:

@@ -80,11 +80,11 @@ class Indicators(RuleSet):
         hits = pl.concat(found).unique(["row", "entry"], keep="last", maintain_order=True)
         return hits.with_columns(list=self._entries["list"].gather(hits["entry"]))
 
-    def match(self, table: Table, pane: pl.DataFrame) -> pl.DataFrame:
+    def match(self, table: Table, pane: pl.DataFrame) -> Iterator[pl.DataFrame]:
         hits = self.hits(table, pane).rename({"start": "time"}, strict=False)
         titles = {entry: str(self.listing(entry)) for entry in hits["entry"].unique()}
         title = pl.col("entry").replace_strict(titles, default=None, return_dtype=pl.String)
-        return conform(
+        yield conform(
             hits.with_columns(signature_id=_FIRST_ID - pl.col("entry").cast(pl.Int64), signature=title), ALERTS
         )
 

@@ -28,6 +28,7 @@ class Field:
     value: pl.Expr = field(compare=False)
     codes: Mapping[str, int] = field(compare=False, default_factory=dict)  # other spellings of its numbers
     is_varied: bool = field(compare=False, default=False)  # text that few rows share, so worth filtering by
+    stands_for_uri: bool = field(compare=False, default=False)  # public rules also give it paths
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Source:
 
     def find(self, name: str) -> Field:
         if name.lower() not in self.fields:
-            raise RuleError(f"no input gives {self.name} the field {name}")
+            raise RuleError(f"Redshank does not read the field {name} of {self.name}")
         return self.fields[name.lower()]
 
 
@@ -54,8 +55,8 @@ def _columns(columns: Columns) -> list[Field]:
     return [field_of(name, kind) for name, kind in columns.items() if kind != TIME]
 
 
-def _text(name: str, value: pl.Expr, is_varied: bool = False) -> Field:
-    return Field(name, "text", value.cast(pl.String), is_varied=is_varied)
+def _text(name: str, value: pl.Expr, is_varied: bool = False, stands_for_uri: bool = False) -> Field:
+    return Field(name, "text", value.cast(pl.String), is_varied=is_varied, stands_for_uri=stands_for_uri)
 
 
 def _named(fields: list[Field], *aliases: Mapping[str, str]) -> dict[str, Field]:
@@ -116,9 +117,9 @@ _PATH = _URI.str.extract(r"^(?:\w+://[^/?]*)?([^?]*)")
 _WHOLE_URL = pl.when(_URI.str.starts_with("/") & _HOST.is_not_null()).then("http://" + _HOST + _URI).otherwise(_URI)
 _REQUEST_FIELDS = [
     *_columns(REQUESTS),
-    _text("c-uri", _WHOLE_URL, is_varied=True),
+    _text("c-uri", _WHOLE_URL, is_varied=True, stands_for_uri=True),
     _text("c-uri-stem", _PATH, is_varied=True),
-    _text("c-uri-query", _URI.str.extract(r"\?(.*)"), is_varied=True),
+    _text("c-uri-query", _URI.str.extract(r"\?(.*)"), is_varied=True, stands_for_uri=True),
     _text("c-uri-extension", _PATH.str.extract(r"\.([^./]+)$")),
 ]
 _SERVICE = pl.col("service")

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import polars as pl
 from sigma import conditions
 from sigma.rule import SigmaDetection, SigmaDetectionItem, SigmaDetections
-from sigma.types import SigmaNull
+from sigma.types import SigmaNull, SigmaRegularExpression, SigmaString, SigmaType
 
 from redshank.detect.rules.sigma.checks import Check, check_pattern, checks_for
 from redshank.detect.rules.sigma.documents import RuleError
@@ -108,8 +108,17 @@ class _Builder:
         self._checks += len(groups)
         if self._values > _MOST_VALUES or self._checks > _MOST_CHECKS:
             raise RuleError(f"it has more than {_MOST_VALUES:,} values or {_MOST_CHECKS:,} conditions")
-        formula = _join("and", [_join("or", checks_for(of, group)) for group in groups])
+        formula = _join("and", [_join("or", self._checks_for(of, group)) for group in groups])
         return Joined("not", [formula]) if item.negated else formula
+
+    def _checks_for(self, of: Field, values: Sequence[SigmaType]) -> list[Check]:
+        paths = [each for each in values if of.stands_for_uri and _has_slash(each)]
+        return checks_for(of, values) + (checks_for(self._source.find("uri"), paths) if paths else [])
+
+
+def _has_slash(value: SigmaType) -> bool:
+    text = value.regexp if isinstance(value, SigmaRegularExpression) else value
+    return isinstance(text, SigmaString) and "/" in str(text)
 
 
 def _join(by: Literal["and", "or"], parts: Sequence[Formula]) -> Formula:

@@ -21,6 +21,7 @@ from redshank.schema.wording import counted, listed
 from redshank.sources.inputs import Input
 
 _LOGS_OF_REQUESTS = ("Zeek", "Suricata")
+_LOT = 100_000
 
 
 class SigmaRules(RuleSet):
@@ -49,17 +50,16 @@ class SigmaRules(RuleSet):
         self._inputs = inputs
         return batches
 
-    def match(self, table: Table, pane: pl.DataFrame) -> pl.DataFrame | None:
+    def match(self, table: Table, pane: pl.DataFrame) -> Iterator[pl.DataFrame]:
         groups = [group for group in self._groups if group.source.table == table]
         if table == "flows":
             pane = with_flow_features(pane, {name for group in groups for name in group.columns})
         self._filled.setdefault(table, set()).update(each.name for each in pane if each.null_count() < len(pane))
-        found = [hits for group in groups for hits in group.match(self._in_scope(pane, group.source))]
-        if not found:
-            return None
-        hits = pl.concat(found).sort("row", "rule")
-        rows = pane.select(*ENDPOINTS, time="start" if table == "flows" else "time")[hits["row"]]
-        return conform(rows.hstack(self._facts[hits["rule"]]).filter(pl.col("proto").ne_missing(ARP)), ALERTS)
+        rows = pane.select(*ENDPOINTS, time="start" if table == "flows" else "time")
+        for found in _in_lots(hits for group in groups for hits in group.match(self._in_scope(pane, group.source))):
+            hits = pl.concat(found).sort("row", "rule")
+            alerts = rows[hits["row"]].hstack(self._facts[hits["rule"]])
+            yield conform(alerts.filter(pl.col("proto").ne_missing(ARP)), ALERTS)
 
     def caveats(self) -> list[str]:
         blind: dict[str, list[str]] = {}
@@ -121,6 +121,18 @@ class _Group:
         for matches in outcomes.select(**verdicts):
             if matches.any():
                 yield rows[["row"]].filter(matches).with_columns(rule=pl.lit(int(matches.name), pl.UInt32))
+
+
+def _in_lots(found: Iterable[pl.DataFrame]) -> Iterator[list[pl.DataFrame]]:
+    """So that memory does not grow with the number of rules that match nearly every row."""
+    lot, size = [], 0
+    for hits in found:
+        lot.append(hits)
+        if (size := size + len(hits)) >= _LOT:
+            yield lot
+            lot, size = [], 0
+    if lot:
+        yield lot
 
 
 def _on_distinct(of: Field, values: pl.Series, tests: Sequence[pl.Expr]) -> Iterator[pl.Series]:

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from threading import Event
 
-from redshank.detect.rules.loading import RuleSet, Unusable
+from redshank.detect.rules.loading import NothingToMatchError, RuleSet, Unusable
 from redshank.detect.rules.suricata.configuration import ALERT_LOG
 from redshank.detect.rules.suricata.feeding import Feeder, home_of
 from redshank.detect.rules.suricata.process import Suricata, running
@@ -78,7 +78,7 @@ def _captures(inputs: Sequence[Input], ledger: Ledger) -> list[Input]:
     if not captures:
         account = (logs or [inputs[0].account])[0]
         kind = f" ({account.format})" if account.format else ""
-        raise FileError(account.name, f"Suricata rules need packets, and this is no capture{kind}")
+        raise NothingToMatchError(account.name, f"Suricata rules need packets, and this is no capture{kind}")
     for source in captures:
         if not source.is_file:
             raise FileError(source.account.name, "Suricata rules need a capture read twice; save it to a file first")
