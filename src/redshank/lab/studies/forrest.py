@@ -22,7 +22,7 @@ _PROTOCOL = (
 )
 _DIFFERENCES = [
     "The papers test on whole sessions, and set no threshold. We hold out traces at random, and set one by default.",
-    "These sets also served to choose the settings of auto.",
+    "These sets also served to choose the settings of auto, and the default false-alarm rate for few traces.",
 ]
 
 
