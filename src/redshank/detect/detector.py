@@ -36,7 +36,9 @@ class Detector(ABC):
     name: ClassVar[str]
     table: ClassVar[Table] = "flows"
     grouped_by: ClassVar[str] = "src_ip"
-    """All the state about one value of this column is independent of the rest."""
+    """The column that its findings are about."""
+    splits: ClassVar[bool] = False
+    """Whether it judges each value of that column apart from the rest, and keeps only the rows that are `own`."""
     needs: ClassVar[Need | None] = None
 
     def __init__(self, settings: Settings, site: Site) -> None:
@@ -66,6 +68,11 @@ class Detector(ABC):
     def kind(self) -> Kind:
         """Of its evidence. A detector that is not named after a kind only knows that something is unusual."""
         return next((kind for kind in KINDS if kind == self.name), "anomaly")
+
+    @property
+    def own(self) -> pl.Expr:
+        """Which rows are for this engine, where several share the work."""
+        return self.site.share.holds(self.grouped_by)
 
     @property
     def caveat(self) -> str | None:

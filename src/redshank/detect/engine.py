@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import count
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from redshank.detect.detector import LEAD_RATIO, Detector
 from redshank.detect.directory import Directory
 from redshank.detect.outcomes import with_outcomes
 from redshank.detect.panes import PaneCutter
+from redshank.detect.sharing import WHOLE, Found, Share
 from redshank.detect.site import Site
 from redshank.schema.allowing import Allowance
 from redshank.schema.findings import Evidence
@@ -20,12 +22,17 @@ from redshank.schema.wording import counted, listed
 
 class Engine:
     def __init__(
-        self, detectors: Iterable[Callable[[Settings, Site], Detector]], settings: Settings, ledger: Ledger
+        self,
+        detectors: Iterable[Callable[[Settings, Site], Detector]],
+        settings: Settings,
+        ledger: Ledger,
+        share: Share = WHOLE,
     ) -> None:
-        self.site = Site(settings)
+        self.site = Site(settings, share)
         self.directory = Directory()
         self._settings, self._ledger = settings, ledger
-        self.detectors = [detector(settings, self.site) for detector in detectors]
+        dealt = dict(self._deal(detectors))
+        self.detectors, self._places = list(dealt.values()), list(dealt)
         self.onlooker: Callable[[Table, pl.DataFrame], None] | None = None  # sees even what allow rules cover
         self.allowances = [Allowance(rule) for rule in settings.allow]  # may be replaced between batches
         self.panes = 0  # that have been examined
@@ -35,14 +42,16 @@ class Engine:
         self._cutters = {table: PaneCutter(CLOCKS[table], settings.windows) for table in CLOCKS}
 
     def run(self, batches: Iterable[Batch]) -> Iterator[Evidence]:
+        return (found.evidence for found in self.run_share(batches))
+
+    def run_share(self, batches: Iterable[Batch]) -> Iterator[Found]:
+        """For `sharing.joined`."""
         for batch in batches:
-            yield from self.add(batch)
-        yield from self.finish()
+            yield from self._add(batch)
+        yield from self._finish()
 
     def add(self, batch: Batch) -> Iterator[Evidence]:
-        for table, cutter in self._cutters.items():
-            for pane in cutter.add(batch[table]) if table in batch else ():
-                yield from self._examine(table, pane)
+        return (found.evidence for found in self._add(batch))
 
     def open_rows(self) -> Batch:
         """What no detector has seen yet."""
@@ -54,14 +63,31 @@ class Engine:
             list(cutter.flush())
 
     def finish(self) -> Iterator[Evidence]:
+        return (found.evidence for found in self._finish())
+
+    def _deal(self, factories: Iterable[Callable[[Settings, Site], Detector]]) -> Iterator[tuple[int, Detector]]:
+        """This share's detectors, each with its place among all. Those that draw on the budget stay together."""
+        share, budget, turns = self.site.share, self.site.budget, count()
+        for place, factory in enumerate(factories):
+            drawers = len(budget.shares)
+            detector = factory(self._settings, self.site)
+            if detector.splits or (share.number == 1 if len(budget.shares) > drawers else share.takes(next(turns))):
+                yield place, detector
+
+    def _add(self, batch: Batch) -> Iterator[Found]:
+        for table, cutter in self._cutters.items():
+            for pane in cutter.add(batch[table]) if table in batch else ():
+                yield from self._examine(table, pane)
+
+    def _finish(self) -> Iterator[Found]:
         for table, cutter in self._cutters.items():
             for pane in cutter.flush():
                 yield from self._examine(table, pane)
         for detector in self.detectors:
-            yield from self._explain(detector.finish(), detector)
+            yield from self._explain(detector.finish(), detector, self.panes + 1)
         self._close_ledger()
 
-    def _examine(self, table: Table, pane: pl.DataFrame) -> Iterator[Evidence]:
+    def _examine(self, table: Table, pane: pl.DataFrame) -> Iterator[Found]:
         now = self.now = pane[CLOCKS[table]][0]
         self.panes += 1
         self._filled |= {(table, column.name) for column in pane if column.null_count() < len(pane)}
@@ -79,11 +105,13 @@ class Engine:
                 allowances = [each for each in self.allowances if each.applies_to(detector.kind) and table != "calls"]
                 rows = pane.filter(~_covered(allowances, pane)) if allowances else pane
                 if len(rows):
-                    yield from self._explain(detector.examine(rows, now), detector)
+                    yield from self._explain(detector.examine(rows, now), detector, self.panes)
 
-    def _explain(self, findings: pl.DataFrame | None, detector: Detector) -> Iterator[Evidence]:
+    def _explain(self, findings: pl.DataFrame | None, detector: Detector, pane: int) -> Iterator[Found]:
         if findings is not None:
-            yield from map(detector.explain, self._strongest(findings, detector).iter_rows(named=True))
+            place = self._places[self.detectors.index(detector)]
+            for finding in self._strongest(findings, detector).iter_rows(named=True):
+                yield Found(pane, place, detector.explain(finding))
 
     def _can_see(self, detector: Detector) -> bool:
         return not detector.needs or any((detector.table, name) in self._filled for name in detector.needs.columns)

@@ -9,6 +9,7 @@ from redshank.detect.home import HomeNetwork
 from redshank.detect.outcomes import IS_TCP, WEB_PORTS, sent
 from redshank.detect.popularity import PEER, Popularity
 from redshank.detect.relays import Relays
+from redshank.detect.sharing import WHOLE, Share
 from redshank.schema.addresses import ADDRESS
 from redshank.schema.findings import Direction
 from redshank.schema.protocols import SYN
@@ -21,7 +22,8 @@ _MOST_KNOCKERS = 5000
 
 
 class Site:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, share: Share = WHOLE) -> None:
+        self.share = share
         self.home = HomeNetwork(settings.home_networks)
         self.popularity = Popularity(settings.windows)
         self.relays = Relays(settings.relays)

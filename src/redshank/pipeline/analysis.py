@@ -81,9 +81,14 @@ def set_up(
 
 
 def incidents_in(batches: Iterator[Batch], engine: Engine, run: Run) -> list[Incident]:
+    return incidents_of(engine.run(ahead(batches, _BATCHES_AHEAD)), engine, run)
+
+
+def incidents_of(evidence: Iterable[Evidence], engine: Engine, run: Run) -> list[Incident]:
+    """Where the work was shared, give the `joined` evidence and the first share's engine."""
     casefile = Casefile()
-    for evidence in engine.run(ahead(batches, _BATCHES_AHEAD)):
-        casefile.add(evidence)
+    for each in evidence:
+        casefile.add(each)
     kept = admissible(casefile, engine, run.settings, run.ledger)
     incidents = build_incidents(kept, run.settings.incidents, engine.site.is_exposed)
     run.ledger.spending = engine.site.budget.spent_on(incidents, engine.site.watched_seconds)

@@ -44,6 +44,7 @@ _IS_JITTERED = (
 
 class Beacon(Detector):
     name = "beacon"
+    splits = True
 
     def __init__(self, settings: Settings, site: Site) -> None:
         super().__init__(settings, site)
@@ -57,7 +58,7 @@ class Beacon(Detector):
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         columns = ("start", "end", *ENDPOINTS, "peer", "server_name", "from_home", "answered")
-        check_ins = pane.lazy().filter(self._is_check_in()).select(*columns, CHANNEL, size="src_data")
+        check_ins = pane.lazy().filter(self.own, self._is_check_in()).select(*columns, CHANNEL, size="src_data")
         flows = self.site.popularity.without_popular(check_ins, self.settings.destinations.common_clients).collect()
         if flows.is_empty():
             return None

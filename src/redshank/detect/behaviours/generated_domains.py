@@ -30,6 +30,7 @@ _RANDOM_AMONG_HONEST = 10  # per cent, roughly: abbreviations and names in other
 class GeneratedDomains(Detector):
     name = "generated_domains"
     table = "dns"
+    splits = True
     needs = Need(("query",), NO_NAMES, "generated domains")
 
     def __init__(self, settings: Settings, site: Site) -> None:
@@ -40,7 +41,7 @@ class GeneratedDomains(Detector):
         self._live = self.tally(("src_ip", "domain"), pl.max("is_reached", "has_www"))
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
-        pane = pane.with_columns(start="time", end="time")
+        pane = pane.filter(self.own).with_columns(start="time", end="time")
         fresh = pane.filter(pl.col("rcode") == NO_SUCH_NAME).filter(_QUERY.str.contains(_COULD_BE_DOMAIN))
         if fresh.is_empty() and self._failures.rows.is_empty():
             return None

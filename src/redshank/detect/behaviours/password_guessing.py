@@ -32,6 +32,7 @@ _SAME_SIZE = 0.25  # the most by which the server's byte counts may vary, as a s
 
 class PasswordGuessing(Detector):
     name = "password_guessing"
+    splits = True
     needs = Need(("dst_bytes", "dst_payload_bytes", "login_failures"), "byte counts", "password guessing")
 
     def __init__(self, settings: Settings, site: Site) -> None:
@@ -79,7 +80,7 @@ class PasswordGuessing(Detector):
         alike = ~has_verdict & looks_failed()
         return (
             pane.lazy()
-            .filter("answered", is_first, has_verdict | could_be_login())
+            .filter(self.own, "answered", is_first, has_verdict | could_be_login())
             .with_columns(service=SERVICE)
             .select(
                 "start", "end", *_CHANNEL, "src_port", "service",

@@ -25,6 +25,7 @@ _ORDINARY_TRIES = 4  # a client that keeps coming back wants that one service, a
 
 
 class Probing(Detector):
+    splits = True
     series: ClassVar[tuple[str, ...]]
     """The columns that stay the same while a scanner steps through the remaining one."""
 
@@ -53,6 +54,7 @@ class Probing(Detector):
         failures = failed_contacts(pane, self.concerns(), self.settings.scans.max_probe_packets)
         if failures.is_empty():
             return None
+        failures = failures.filter(self.own)  # no sooner: other hosts' flows tell a probe from a reply
         remembered = self._contacts.add(failures, now).filter(FAILED)
         suspects = remembered.filter(self.may_convict(remembered)).select(self.series).unique()
         if suspects.is_empty() or (suspects := suspects.join(failures, on="src_ip", how="semi")).is_empty():

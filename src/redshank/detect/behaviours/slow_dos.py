@@ -29,6 +29,7 @@ _RUSH = 30  # connections in ten seconds
 
 class SlowDenial(Detector):
     name = "slow_dos"
+    splits = True
     needs = Need(("src_bytes", "src_payload_bytes"), "byte counts", "slow denial of service")
 
     def __init__(self, settings: Settings, site: Site) -> None:
@@ -48,7 +49,7 @@ class SlowDenial(Detector):
         is_pooled = ~is_starved & SECONDS.gt(limits.pool_seconds) & ~is_rush
         held = (
             pane.lazy()
-            .filter(IS_TCP, "answered", SECONDS.ge(limits.held_seconds), pl.col("state").ne_missing("OTH"))
+            .filter(self.own, IS_TCP, "answered", SECONDS.ge(limits.held_seconds), pl.col("state").ne_missing("OTH"))
             .filter(is_trickle, is_web | (is_starved & (pl.col("src_data") == 0)))
             .filter(~is_pooled)
             .select(
