@@ -14,11 +14,11 @@ from redshank.detect.rules.sigma.fields import HTTP, NAMED_FLOWS, Field, Source
 from redshank.detect.rules.sigma.formulas import Formula, checks_in, clues_of, expression, merged
 from redshank.detect.rules.sigma.parsing import Rule
 from redshank.features.flows import with_flow_features
-from redshank.schema.ledger import Ledger
 from redshank.schema.protocols import ARP
 from redshank.schema.tables import ALERTS, ENDPOINTS, FLOW_DETAILS, Batch, Table, conform
 from redshank.schema.wording import counted, listed
 from redshank.sources.inputs import Input
+from redshank.sources.reading import Reading
 
 _LOGS_OF_REQUESTS = ("Zeek", "Suricata")
 _LOT = 100_000
@@ -46,7 +46,7 @@ class SigmaRules(RuleSet):
         names = "signature_id", "signature", "category", "severity", "is_informational", "techniques"
         self._facts = pl.DataFrame(facts, {name: ALERTS[name] for name in names}, orient="row")
 
-    def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], ledger: Ledger) -> Iterator[Batch]:
+    def feed(self, batches: Iterator[Batch], inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
         self._inputs = inputs
         return batches
 
