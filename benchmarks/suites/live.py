@@ -8,6 +8,7 @@ import re
 import shutil
 import signal
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from redshank.sources.live.system import call
+from redshank.store import open_store
+from redshank.store.filters import Filter
+from redshank.store.incidents import list_incidents
 
 from .. import inputs
 from ..measure import CommandError, Comparison
@@ -31,6 +35,7 @@ link set far up"""
 _NEW_NETWORK = 0x40000000
 _SECONDS, _STEP_DOWN, _MOST_STEPS, _PATIENCE = 5, 0.8, 4, 60
 _RECORDS, _OFFERED, _PORT = 3_000_000, 500_000, 2055
+_SCANS = 7
 
 
 def comparisons(folder: Path) -> Iterator[Comparison]:
@@ -41,6 +46,7 @@ def comparisons(folder: Path) -> Iterator[Comparison]:
     with _namespace():
         print(_capturing(capture), flush=True)
         print(_collecting(), flush=True)
+        print(_noticing(), flush=True)
     yield from ()
 
 
@@ -85,6 +91,29 @@ def _collecting() -> str:
     head = ["| Reader | Records a second, to the end | Sent | Lost |", "|---|--:|--:|--:|"]
     row = f"| `redshank watch` | {rate:,.0f} | {_RECORDS:,} | {_RECORDS - counts[0]:,} |"
     return "\n".join([f"### NetFlow v9 on UDP, offered at {_OFFERED:,} records a second", "", *head, row, ""])
+
+
+def _noticing() -> str:
+    """From the first probe of each connect scan until the store has its incident."""
+    delays = []
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 22)):
+        command = [*_WATCH, "--interface", "lo", "--home-net", "127.0.0.0/8", "--store", folder]
+        with _listening(command, "packet", r"Read ([\d,]+) packets"), open_store(folder) as store:
+            for scan in range(_SCANS):
+                time.sleep(2 * scan / _SCANS)  # so that scans fall all over the time between two looks
+                began = time.perf_counter()
+                for port in range(1, 1001):
+                    with socket.socket() as probe:
+                        probe.bind((f"127.0.0.{10 + scan}", 0))
+                        probe.connect_ex(("127.0.0.1", port))
+                while not list_incidents(store, Filter(host=f"127.0.0.{10 + scan}")):
+                    if time.perf_counter() - began > _PATIENCE:
+                        raise CommandError("the scan was not noticed")
+                    time.sleep(0.05)
+                delays.append(time.perf_counter() - began)
+    row = f"| {_SCANS} | {statistics.median(delays):.1f} | {max(delays):.1f} |"
+    head = ["| Scans | Median (s) | Longest (s) |", "|--:|--:|--:|"]
+    return "\n".join(["### From a connect scan to its incident in the store", "", *head, row, ""])
 
 
 @contextmanager

@@ -18,7 +18,7 @@ def incident(traffic):
 def output(monkeypatch):
     """Makes a printer, and gives it with the other end of its pipe."""
     reading, writing = os.pipe()
-    with open(reading) as reader, open(writing, "w") as writer:
+    with os.fdopen(reading) as reader, os.fdopen(writing, "w") as writer:
 
         def start(format_name):
             with monkeypatch.context() as patch:

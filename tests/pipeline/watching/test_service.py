@@ -35,7 +35,7 @@ def fetch(process, path):
             return f"{refusal.code} {refusal.read().decode()}"
 
 
-def test_a_connect_scan_on_a_silent_link(ip, watch, until, tmp_path):
+def test_a_connect_scan_on_a_silent_link_is_stored_and_outlasts_a_kill(ip, watch, until, tmp_path):
     ip("link set lo up", "address add 10.9.0.1/32 dev lo", "address add 10.9.0.2/32 dev lo")
     options = "--filter", "net 10.9.0.0/24", "--store", tmp_path / "store", "--metrics", "0", "--format", "json"
     process = watch("--interface", "lo", "--user", "nobody", *options, stdout=subprocess.PIPE)
@@ -55,12 +55,17 @@ def test_a_connect_scan_on_a_silent_link(ip, watch, until, tmp_path):
         assert float(re.search(r"\nredshank_packets_total (.*)", fetch(process, "/metrics"))[1]) > 0
         with pytest.raises(StoreError, match="another watch is running as 'interface lo'"):
             claiming(store, "interface lo").__enter__()
+
+        process.kill()
+        process.wait()
+        process = watch("--interface", "lo", *options, stdout=subprocess.PIPE)
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0
         [sensor], [final] = list_sensors(store), list_incidents(store)
-        assert (sensor.is_running, sensor.health["flows"], sensor.health["dropped"]) == (False, 500, 0)
+        assert (sensor.is_running, sensor.health["incidents"], sensor.health["troubles"]) == (False, 1, [])
         assert final.incident.id == stored.incident.id
-        assert "open: 22, 80 and 443" in final.incident.evidence[0].summary
+        ports = redshank.read_flows(tmp_path / "store" / "flows")["dst_port"]
+        assert ports.n_unique() == len(ports) >= final.incident.evidence[0].observations[0].seen
         assert find_profile(store, "10.9.0.2").is_learning
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from redshank.pipeline.run import Bins, Run
+from redshank.schema.errors import UsageError
 from redshank.schema.settings import Settings
 from redshank.schema.tables import Batch
 from redshank.sources.inputs import STANDARD_INPUT
@@ -39,6 +40,8 @@ class LiveRun(Run):
         self.source, self.inputs = source, []  # nothing can be read twice
 
     def batches(self, details: bool = False, packets: bool = False, bins: Bins = None) -> Iterator[Batch]:
+        if bins and self.source.kind in ("listen", "follow"):
+            raise UsageError("this model's features are counted from packets, so it needs --interface or a pipe")
         self.wanted = self.reading(details, False, packets, bins)
         return self._from_feed()
 

@@ -29,6 +29,7 @@ from redshank.respond.flow_files import publish as public_form
 from redshank.respond.summary import summary_lines
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.health import SILENT_SECONDS
+from redshank.schema.ledger import Ledger
 from redshank.schema.stored import Sensor
 from redshank.schema.wording import printable
 from redshank.sources.live.privileges import give_up_root
@@ -61,7 +62,8 @@ def watch(run: LiveRun, options: WatchOptions) -> None:
         service = _start(run, options, stack)
         error = service.serve()
         unwritten = _finish(service)
-    _log.info("%s", "\n".join(summary_lines(whole_ledger(service))))
+    if run.ledger.start or not error:
+        _log.info("%s", "\n".join(summary_lines(whole_ledger(service))))
     if error:
         raise error
     if unwritten:
@@ -89,6 +91,10 @@ def _start(run: LiveRun, options: WatchOptions, stack: ExitStack) -> Service:
     service = Service(run, case, saved, Reader(run.feed, batches), printer, troubles, responder)
     if store and checkpoints:
         _keep_in(store, origin, checkpoints, service, stack)
+    for line in summary_lines(
+        Ledger(notes=run.ledger.notes, unusable_rules=run.ledger.unusable_rules, tables_only=True)
+    ):
+        _log.info("%s", line)  # about models and rules, which should not wait for the end
     extras = [f"as {user}"] * bool(user) + ["from its checkpoint"] * bool(saved.bookmark.source)
     extras += [f"storing in {store.name}"] if store else []
     extras += [f"metrics at {metrics.start(lambda: health_of(service))}/metrics"] if metrics else []

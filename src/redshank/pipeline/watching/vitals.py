@@ -31,7 +31,7 @@ def health_of(service: "Service") -> Health:
         waiting_rows=service.reader.backlog.rows,
         lag_seconds=round(time.monotonic() - service.judged_until, 1),
         look_seconds=round(service.look_seconds, 3),
-        checkpoint_at=service.filer and service.filer.saved_at,
+        checkpoint_at=service.filer.saved_at if service.filer else None,
         incidents=sum(not each.is_lead for each in look.incidents) if look else 0,
         hosts=hosts,
         learning=learning,
