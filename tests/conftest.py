@@ -8,7 +8,13 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.captures import pcap
 
-pytest_plugins = ["tests.support.browsers", "tests.support.consoles", "tests.support.stores", "tests.support.namespaces"]
+pytest_plugins = [
+    "tests.support.brokers",
+    "tests.support.browsers",
+    "tests.support.consoles",
+    "tests.support.stores",
+    "tests.support.namespaces",
+]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)
