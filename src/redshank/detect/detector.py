@@ -40,6 +40,8 @@ class Detector(ABC):
     splits: ClassVar[bool] = False
     """Whether it judges each value of that column apart from the rest, and keeps only the rows that are `own`."""
     needs: ClassVar[Need | None] = None
+    takes_raw: ClassVar[bool] = False
+    """Whether it wants its panes as they were read, with nothing filled in or turned round."""
 
     def __init__(self, settings: Settings, site: Site) -> None:
         self.settings, self.site = settings, site

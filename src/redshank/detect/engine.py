@@ -91,7 +91,7 @@ class Engine:
         now = self.now = pane[CLOCKS[table]][0]
         self.panes += 1
         self._filled |= {(table, column.name) for column in pane if column.null_count() < len(pane)}
-        self.directory.observe(table, pane)
+        self.directory.observe(table, raw := pane)
         if table == "flows":
             pane = self.site.observe(with_outcomes(pane), now)
         if self.onlooker:
@@ -103,7 +103,8 @@ class Engine:
         for detector in self.detectors:
             if detector.table == table and self._can_see(detector):
                 allowances = [each for each in self.allowances if each.applies_to(detector.kind) and table != "calls"]
-                rows = pane.filter(~_covered(allowances, pane)) if allowances else pane
+                rows = raw if detector.takes_raw else pane
+                rows = rows.filter(~_covered(allowances, rows)) if allowances else rows
                 if len(rows):
                     yield from self._explain(detector.examine(rows, now), detector, self.panes)
 

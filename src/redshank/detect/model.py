@@ -11,7 +11,7 @@ site's budget could explain are at most a lead.
 import math
 from collections.abc import Mapping
 from datetime import datetime
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import polars as pl
 
@@ -27,6 +27,7 @@ from redshank.detect.detector import (
     seconds_of,
     summarise,
 )
+from redshank.detect.model_edition import Edition, ModelSlot
 from redshank.detect.model_wording import driver_observation, driver_phrase
 from redshank.detect.site import Site
 from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE
@@ -46,13 +47,21 @@ class _Alarms(Detector):
     table = "features"
     is_own: ClassVar[pl.Expr]
 
-    def __init__(self, settings: Settings, site: Site, model: Model) -> None:
+    def __init__(self, settings: Settings, site: Site, model: Model | ModelSlot) -> None:
         super().__init__(settings, site)
-        self._model, self._limits, self._rate = model, settings.model, false_alarm_rate(model)
+        self._source, self._limits = model, settings.model
         self._surprise = -math.log(self._limits.false_alarm_odds)
         self._slices = self.tally(("src_ip", "slice"), pl.sum("flows", "alarms", "trials", "hits"))
         sums = pl.sum("alarms"), pl.min("src_port"), pl.first("row")
         self._contacts = self.tally((*_CONTACT, "slice", "predicted"), *sums)
+
+    @property
+    def _model(self) -> Model:
+        return self._source if isinstance(self._source, Model) else cast(Edition, self._source.edition).model
+
+    @property
+    def _rate(self) -> float:
+        return false_alarm_rate(self._model)
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         is_alarm = pl.col("alarm") & self.is_own
@@ -128,6 +137,31 @@ class KnownAttacks(_Alarms):
 
     def describe(self, finding: Finding) -> str:
         return "traffic classed as " + listed([f'"{name}"' for name in finding["classes"]], most=2)
+
+
+class _Published(_Alarms):
+    """Scores each pane of flows with whatever is in the slot by then, so one model judges the whole of a pane."""
+
+    table, takes_raw = "flows", True
+
+    def __init__(self, settings: Settings, site: Site, model: ModelSlot) -> None:
+        super().__init__(settings, site, model)
+        self._slot, self._mark = model, ""
+
+    def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
+        if not (edition := self._slot.edition):
+            return None
+        if edition.mark != self._mark:  # another model's alarms have another rate, and other columns
+            self._mark, self._slices.rows, self._contacts.rows = edition.mark, pl.DataFrame(), pl.DataFrame()
+        return super().examine(features, now) if len(features := edition.judge(pane)) else None
+
+
+class PublishedAnomalies(_Published, Anomalies):
+    pass
+
+
+class PublishedAttacks(_Published, KnownAttacks):
+    pass
 
 
 def false_alarm_rate(model: Model) -> float:

@@ -1,5 +1,6 @@
 """A model as a zip of a JSON manifest, plain arrays and ONNX graphs. Nothing in it is unpickled or trusted."""
 
+import io
 import json
 import math
 import zipfile
@@ -101,10 +102,10 @@ def load_model(path: str | PathLike[str]) -> Model | TraceModel:
     return model
 
 
-def load_trained(path: str | PathLike[str]) -> Model | TraceModel | State:
-    """A model, which may bring a baseline along, a model of traces, or a baseline alone."""
+def load_trained(path: str | PathLike[str], content: bytes | None = None) -> Model | TraceModel | State:
+    """A model, which may bring a baseline along, a model of traces, or a baseline alone. Or from its `content`."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(path if content is None else io.BytesIO(content)) as archive:
             reader = ArrayReader(archive)
             described = _described_model(reader, path)
             part = described.get("part") if isinstance(described, dict) else None

@@ -39,7 +39,7 @@ def label_rows(verdicts: Sequence[Verdict]) -> pl.DataFrame:
             printable(verdict.note) or None,
         )
         for verdict, each in pieces
-        for ends in _endpoints(each)
+        for ends in endpoints_of(each)
     ]
     return pl.DataFrame(rows, _COLUMNS, orient="row").unique(maintain_order=True)
 
@@ -48,7 +48,7 @@ def as_csv(rows: pl.DataFrame) -> str:
     return rows.with_columns(spreadsheet_safe()).write_csv(datetime_format="%Y-%m-%dT%H:%M:%SZ")
 
 
-def _endpoints(evidence: Evidence) -> Iterator[tuple[object, ...]]:
+def endpoints_of(evidence: Evidence) -> Iterator[tuple[object, ...]]:
     """A side with more parties than the evidence lists is left open. ARP and system calls have no flows to label."""
     if evidence.process or evidence.kind == "arp_spoofing":
         return
