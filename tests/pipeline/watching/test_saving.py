@@ -9,6 +9,7 @@ import redshank
 from redshank import Settings
 from redshank.detect.engine import Engine
 from redshank.detect.registry import ON_REQUEST, choose_detectors
+from redshank.pipeline.analysis import set_up
 from redshank.pipeline.run import start_run
 from redshank.pipeline.watching.bookmark import Bookmark
 from redshank.pipeline.watching.case import Case
@@ -24,7 +25,11 @@ SETTINGS = Settings(windows=WindowSettings(pane_rows=900), baseline=BaselineSett
 
 
 def fresh(only=(), settings=SETTINGS):
-    return Case(Engine(choose_detectors(only), settings, Ledger()), settings)
+    return fresh_from(choose_detectors(only), settings)
+
+
+def fresh_from(detectors, settings=SETTINGS):
+    return Case(Engine(detectors, settings, Ledger()), settings)
 
 
 def saved_in(store, batch, only=()):
@@ -67,6 +72,25 @@ def test_neither_a_look_nor_a_restart_leaves_a_trace(sqlite_store, halves, only)
 def test_a_look_is_what_analyze_reports(traffic, halves):
     (case := fresh()).add(halves[0])
     assert case.look([halves[1]]).incidents == redshank.analyze(traffic / "day.pcap", settings=SETTINGS, leads=True)
+
+
+def test_rules_keep_count_through_looks_and_restarts_until_they_are_edited(sqlite_store, traffic, halves, tmp_path):
+    def started(*listed):
+        (rules := tmp_path / "indicators.txt").write_text("\n".join(listed))
+        case = fresh_from(set_up(start_run([traffic / "day.pcap"], settings=SETTINGS), ["rules"], None, [rules])[0])
+        return case, Checkpoints(sqlite_store, "sensor", case, rules=[rules])
+
+    (case, checkpoints), (restarted, same) = started("10.0.0.10"), started("10.0.0.10")
+    case.add(halves[0])
+    first = case.look([halves[1]]).incidents
+    checkpoints.save(Snapshot(case.copy(), case.first, case.engine.open_rows()))
+    restarted.add(same.restore(restarted).open_rows)
+    assert case.look([halves[1]]).incidents == restarted.look([halves[1]]).incidents == first != []
+
+    edited, other = started("192.0.2.1", "192.0.2.2")
+    other.restore(edited)
+    assert edited.engine.panes == case.engine.panes
+    assert edited.look([halves[1]]).incidents == edited.look([]).incidents
 
 
 def spoil(store, part):

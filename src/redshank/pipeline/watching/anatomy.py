@@ -13,24 +13,28 @@ import numpy as np
 import polars as pl
 
 from redshank.detect.baseline.hosts import Hosts
+from redshank.detect.detector import Detector
 from redshank.detect.engine import Engine
 from redshank.schema.findings import Evidence
 from redshank.schema.ledger import Ledger
 
 PLAIN = (type(None), bool, int, float, str)
 _VALUES = (*PLAIN, bytes, date, timedelta, np.generic, np.ndarray, np.random.Generator, pl.DataFrame, pl.Series)
-_STATEFUL = ("redshank.detect.", "redshank.learn.scorers.", "redshank.schema.findings", "redshank.schema.addresses")
-_RULES, _RULE_DETECTOR = "redshank.detect.rules.", "redshank.detect.rules.hits"
+STATEFUL = ("redshank.detect.", "redshank.learn.scorers.", "redshank.schema.findings", "redshank.schema.addresses")
 _LARGE = 1 << 16  # bytes
 
 
-def holds_state(module: str) -> bool:
-    """Whether its classes may be in a checkpoint."""
-    return module.startswith(_STATEFUL) and (module == _RULE_DETECTOR or not module.startswith(_RULES))
+def holds_state(kind: type) -> bool:
+    """Whether it may be in a checkpoint."""
+    return kind.__module__.startswith(STATEFUL) and (issubclass(kind, Detector) or not is_of_rules(kind))
+
+
+def is_of_rules(kind: type) -> bool:
+    return kind.__module__.startswith("redshank.detect.rules.")
 
 
 def is_fixed(value: object) -> bool:
-    return not (isinstance(value, (*_VALUES, list, tuple, dict, set, frozenset)) or holds_state(type(value).__module__))
+    return not (isinstance(value, (*_VALUES, list, tuple, dict, set, frozenset)) or holds_state(type(value)))
 
 
 def parts(value: Any, path: str = "", seen: set[int] | None = None) -> Iterator[tuple[str, Any]]:
@@ -45,7 +49,7 @@ def parts(value: Any, path: str = "", seen: set[int] | None = None) -> Iterator[
     elif isinstance(value, list | tuple):
         children = dict(enumerate(value)).items()
     else:
-        children = (vars(value) if holds_state(type(value).__module__) and not _is_frozen(value) else {}).items()
+        children = (vars(value) if holds_state(type(value)) and not _is_frozen(value) else {}).items()
     for name, child in children:
         if type(child) not in PLAIN:
             yield from parts(child, f"{path}/{name}", seen)

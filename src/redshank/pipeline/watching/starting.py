@@ -6,7 +6,6 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from hashlib import sha256
 from pathlib import Path
 
 from redshank.detect.engine import Engine
@@ -78,9 +77,9 @@ def _start(run: LiveRun, options: WatchOptions, stack: ExitStack) -> Service:
     metrics = stack.enter_context(MetricsServer(options.metrics)) if options.metrics else None
     store = None if options.store is None else stack.enter_context(open_store(options.store, run.settings.store))
     origin = _claim(store, options.name, run, stack) if store else ""
-    checkpoints = Checkpoints(store, origin, case, _mark_of(options.model)) if store else None
+    checkpoints = Checkpoints(store, origin, case, options.model, options.rules) if store else None
     responder = stack.enter_context(Responder(run.settings, origin))
-    warm_up(case, run)
+    warm_up(case, run, options.only, options.model)
     if run.source.is_socket:
         run.open()
     user = _give_up_root(run, store, options.user)
@@ -112,10 +111,6 @@ def _claim(store: Store, name: str | None, run: LiveRun, stack: ExitStack) -> st
         if sensor.origin == origin and is_alive and sensor.health.get("machine") != machine:
             raise taken(store, origin)
     return origin
-
-
-def _mark_of(model: Path | None) -> str:
-    return sha256(model.read_bytes()).hexdigest() if model else ""
 
 
 def _give_up_root(run: LiveRun, store: Store | None, user: str | None) -> str | None:

@@ -2,12 +2,17 @@
 
 import json
 import struct
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from redshank.packets.capture import Capture
+from redshank.pipeline.analysis import set_up
+from redshank.pipeline.run import Bins
 from redshank.pipeline.watching.case import Case
 from redshank.pipeline.watching.live_run import LiveRun
 from redshank.schema.ledger import Account, Ledger
+from redshank.schema.tables import Batch
 from redshank.sources.live.logs import Log
 from redshank.sources.live.metering import load_kernels
 from redshank.sources.text.notes import Notebook
@@ -21,12 +26,19 @@ _CONNECTION = {
 }  # fmt: skip
 
 
-def warm_up(case: Case, run: LiveRun) -> None:
-    """On a copy, with a few made-up connections."""
-    reading = replace(run.wanted, ledger=Ledger())
+class _Rehearsal(LiveRun):
+    """Its input is a few made-up connections."""
+
+    def batches(self, details: bool = False, packets: bool = False, bins: Bins = None) -> Iterator[Batch]:
+        records = ({"ts": 1e9 + 60 * n, "uid": f"C{n}", "id.orig_p": 40000 + n, **_CONNECTION} for n in range(12))
+        lines = "".join(f"{json.dumps(each)}\n" for each in records).encode()
+        yield Log(lines, Account(""), self.reading(details, False, packets, bins), Notebook(self.ledger)).add(lines)
+
+
+def warm_up(case: Case, run: LiveRun, only: Sequence[str], model: Path | None) -> None:
+    """On copies, so that it leaves no trace."""
     if run.source.kind == "pipe":
-        load_kernels(reading)
+        load_kernels(replace(run.wanted, ledger=Ledger()))
         list(Capture(StreamWindow(iter([_CAPTURE]), 1), Account("")))
-    records = ({"ts": 1e9 + 60 * n, "uid": f"C{n}", "id.orig_p": 40000 + n, **_CONNECTION} for n in range(12))
-    lines = "".join(f"{json.dumps(each)}\n" for each in records).encode()
-    case.copy().look([Log(lines, Account(""), reading, Notebook(reading.ledger)).add(lines)])
+    _, batches = set_up(_Rehearsal(run.source, run.settings, run.host), only, model, rules=())
+    case.copy().look(list(batches))

@@ -10,15 +10,18 @@ The first two alternate between two slots, so that a crash while they are writte
 import json
 import logging
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from redshank import __version__
+from redshank.detect.engine import Engine
 from redshank.detect.popularity import hash_mark
+from redshank.pipeline.watching.anatomy import is_of_rules
 from redshank.pipeline.watching.bookmark import Bookmark
 from redshank.pipeline.watching.case import Case
 from redshank.pipeline.watching.printer import Size
@@ -49,7 +52,9 @@ class Snapshot:
 
 
 class Checkpoints:
-    def __init__(self, store: Store, origin: str, fresh: Case, model_mark: str = "") -> None:
+    def __init__(
+        self, store: Store, origin: str, fresh: Case, model: Path | None = None, rules: Sequence[Path] = ()
+    ) -> None:
         self._store, self._origin, self._blueprint = store, origin, Blueprint(fresh.engine)
         settings = [
             getattr(fresh.settings, each.name) for each in fields(Settings) if each.name not in _NOT_FOR_DETECTORS
@@ -57,9 +62,10 @@ class Checkpoints:
         self._fit = {
             "the release": __version__ + hash_mark(),
             "the settings": sha256(ascii(settings).encode()).hexdigest(),
-            "the model": model_mark,
+            "the model": _mark_of([model] if model else []),
             "the detectors": self._blueprint.shape,
         }
+        self._rules = _mark_of(rules)
         self._slot: int | None = None  # that `open` names
         self._token = ""
 
@@ -107,7 +113,7 @@ class Checkpoints:
         case.engine.allowances = []
         with self._writing(f"engine {slot}") as archive:
             tree = Encoder(self._blueprint, case.engine, archive).node(case.engine)
-            archive.facts(json.dumps({"token": token, "fit": self._fit, "engine": tree}))
+            archive.facts(json.dumps({"token": token, "fit": self._fit, "rules": self._rules, "engine": tree}))
 
     def _restore_open(self) -> Snapshot:
         archive = self._read("open")
@@ -127,6 +133,8 @@ class Checkpoints:
             if archive.facts["token"] != self._token:
                 raise ValueError("its files do not belong together")
             engine = Decoder(self._blueprint, archive).value(archive.facts["engine"])
+            if archive.facts["rules"] != self._rules:
+                _renew_rule_detectors(engine, case.engine)
             engine.allowances, case.engine = case.engine.allowances, engine
             return True
         return False
@@ -148,6 +156,18 @@ class Checkpoints:
     def _writing(self, part: str) -> Iterator[ArchiveWriter]:
         with saving_checkpoint(self._store, self._name(part)) as stream, ArchiveWriter(stream) as archive:
             yield archive
+
+
+def _mark_of(locations: Sequence[Path]) -> str:
+    files = sorted(file for place in locations for file in (place, *place.rglob("*")) if file.is_file())
+    return sha256(b"".join(sha256(file.read_bytes()).digest() for file in files)).hexdigest()
+
+
+def _renew_rule_detectors(engine: Engine, fresh: Engine) -> None:
+    """They know rules by their numbers, which an edit may have changed."""
+    for index, detector in enumerate(fresh.detectors):
+        if is_of_rules(type(detector)):
+            detector.site, engine.detectors[index] = engine.site, detector
 
 
 class _MisfitError(Exception):

@@ -15,7 +15,16 @@ import numpy as np
 import polars as pl
 
 from redshank.detect.engine import Engine
-from redshank.pipeline.watching.anatomy import PLAIN, as_bytes, holds_state, is_fixed, is_large, parts, used_rows
+from redshank.pipeline.watching.anatomy import (
+    PLAIN,
+    STATEFUL,
+    as_bytes,
+    holds_state,
+    is_fixed,
+    is_large,
+    parts,
+    used_rows,
+)
 from redshank.pipeline.watching.saving.archive import ArchiveReader, ArchiveWriter
 from redshank.schema.ledger import Ledger
 
@@ -45,7 +54,7 @@ def _outline(path: str, value: Any) -> object:
         return path, value.shape, value.dtype.descr
     if isinstance(value, pl.DataFrame):
         return path, value.columns
-    names = sorted(getattr(value, "__dict__", ())) if holds_state(type(value).__module__) else None
+    names = sorted(getattr(value, "__dict__", ())) if holds_state(type(value)) else None
     return path, names and (type(value).__name__, names)
 
 
@@ -153,7 +162,7 @@ class Decoder:
 def _name_of(kind: type) -> str:
     if kind in _COLLECTIONS.values():
         return kind.__name__
-    if not holds_state(kind.__module__):
+    if not holds_state(kind):
         raise TypeError(f"a detector keeps a {kind.__module__}.{kind.__name__}, which no checkpoint can hold")
     return f"{kind.__module__}:{kind.__name__}"
 
@@ -162,7 +171,7 @@ def _class_called(name: str) -> Any:
     if name in _COLLECTIONS:
         return _COLLECTIONS[name]
     module, _, own = name.partition(":")
-    kind = getattr(import_module(module), own, None) if holds_state(module) else None
-    if not (isinstance(kind, type) and holds_state(kind.__module__)):
+    kind = getattr(import_module(module), own, None) if module.startswith(STATEFUL) else None
+    if not (isinstance(kind, type) and holds_state(kind)):
         raise ValueError(f"{name!r} is no part of a detector")
     return kind
