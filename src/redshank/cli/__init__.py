@@ -24,6 +24,7 @@ from redshank.cli import (
     reproduce,
     rules,
     score,
+    sensor,
     tokens,
     train,
     tune,
@@ -39,6 +40,7 @@ from redshank.schema.wording import printable
     commands=[
         analyze.analyze,
         watch.watch,
+        sensor.sensor,
         incidents.incidents,
         verdicts.verdicts,
         explain.explain,

@@ -65,7 +65,7 @@ class Heartbeat(BaseModel, frozen=True):
     is_paused: bool = False
     can_filter: bool = False
     capture_filter: _Text = ""
-    refused_filter: _Text | None = None  # the one that was wished for, if it cannot be used
+    wished_filter: _Text = ""  # the last that it was asked for, whether or not it could be used
     troubles: Annotated[tuple[_Text, ...], Field(max_length=20)] = ()
 
 

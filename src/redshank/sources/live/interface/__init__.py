@@ -44,6 +44,10 @@ class InterfaceFeed:
     def counts(self) -> Counts:
         return Counts(packets=self._account.read, dropped=self._dropped, trouble=self._trouble)
 
+    def set_filter(self, expression: str) -> None:
+        if not self._stop.is_set():
+            self._tap.set_filter(expression)
+
     def _frames(self) -> Iterator[Frames]:
         with self._tap.socket, closing(self._ring):
             while not self._stop.is_set():

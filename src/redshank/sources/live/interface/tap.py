@@ -36,7 +36,7 @@ class Tap:
             raise FileError(name, "capturing takes root, or the capability CAP_NET_RAW; try sudo") from None
         try:
             if capture_filter:
-                self._attach(compile_filter(capture_filter, name, self.link))
+                self.set_filter(capture_filter)
         except RedshankError:
             self.socket.close()
             raise
@@ -67,6 +67,10 @@ class Tap:
 
     def new_drops(self) -> int:
         return int(struct.unpack("3I", self.socket.getsockopt(SOL_PACKET, _STATISTICS, 12))[1])
+
+    def set_filter(self, expression: str) -> None:
+        """If it raises, the old filter stays."""
+        self._attach(compile_filter(expression, self._name, self.link))
 
     def refuse_more(self) -> None:
         self._attach(NOTHING)

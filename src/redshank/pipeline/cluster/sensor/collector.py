@@ -1,0 +1,122 @@
+"""Takes batches from the feed, and spools them about once a second together with our place in the input."""
+
+import socket
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from redshank.pipeline.cluster.broker.wire import Body, Heartbeat, Kind, pack_rows
+from redshank.pipeline.cluster.sensor.inputs import FileRun
+from redshank.pipeline.cluster.sensor.interim import Interim
+from redshank.pipeline.cluster.sensor.obeying import Obedience
+from redshank.pipeline.cluster.sensor.spool import Spool
+from redshank.pipeline.cluster.sensor.watermark import Watermark, wall_clock
+from redshank.pipeline.watching.backlog import rows_in
+from redshank.pipeline.watching.bookmark import Bookmark, Place
+from redshank.pipeline.watching.live_run import LiveRun
+from redshank.pipeline.watching.reader import Mark
+from redshank.schema.tables import Batch, join_batches
+
+_GATHER_SECONDS, _GATHER_ROWS = 1, 1 << 15
+_TURN_SECONDS = 0.05
+_PATIENCE = {"interface": 0, "listen": 60, "follow": 60}  # a pipe or a file may bring old rows at any time
+_PAUSED, _TOO_LARGE = "rows were not sent, as the sensor was paused", "rows were too large for a message"
+
+
+class Collector:
+    def __init__(self, run: LiveRun, spool: Spool, saved: Bookmark, export: Callable[[Batch], None]) -> None:
+        self._run, self._spool, self._saved, self._export = run, spool, saved, export
+        self._is_files = isinstance(run, FileRun)
+        self._can_wait = self._is_files or run.source.kind == "follow"  # its input stays on the disk
+        self._place, self._began = Place(str(run.source), saved, []), wall_clock()
+        self._watermark = Watermark(spool.last.watermark, run.settings.meter, _PATIENCE.get(run.source.kind))
+        self._interim = Interim(run.settings.watch.look_seconds)
+        self.source = run.feed.name if self._is_files else str(run.source)
+        self.obedience = Obedience(run, spool)
+        self.open_rows: dict[str, Body] = {}  # by table, for the courier to take
+        self.repeated_rows = 0
+
+    def collect(self, batches: Iterator[Batch]) -> None:
+        gathered: list[Batch] = []
+        stop, due = self._run.stop, time.monotonic() + _GATHER_SECONDS
+        for batch in batches:
+            self._wait_for_leave()
+            if self._is_files and stop.is_set():
+                return  # these flows may have been cut short; the next start reads them whole
+            gathered.append(self._new_rows(batch))
+            if time.monotonic() >= due or sum(map(rows_in, gathered)) >= _GATHER_ROWS:
+                self._spool_rows(join_batches(gathered))
+                self.open_rows.update(self._interim.news(self._still_open))
+                gathered, due = [], time.monotonic() + _GATHER_SECONDS
+        self._spool_rows(join_batches(gathered))
+        self.open_rows.clear()
+        if not (self._can_wait and stop.is_set()):
+            self._spool.add([Body(Kind.ENDED)], self._watermark.promised)
+
+    def heartbeat(self) -> Heartbeat:
+        """Any thread may ask."""
+        counts, spool, obedience = self._run.feed.counts(), self._spool, self.obedience
+        return Heartbeat(
+            machine=socket.gethostname(),
+            source=self.source[:1000],
+            started_at=self._began,
+            sent_at=wall_clock(),
+            is_live=self._watermark.is_live,
+            packets=counts.packets,
+            records=counts.records,
+            dropped=counts.dropped,
+            flows=self._run.ledger.flows,
+            late_rows=self._watermark.late_rows,
+            spooled_rows=spool.rows,
+            spooled_bytes=spool.bytes,
+            lost_rows=spool.lost_rows,
+            is_paused=obedience.heeded.is_paused,
+            can_filter=self._run.source.kind == "interface",
+            capture_filter=obedience.capture_filter[:2000],
+            wished_filter=obedience.heeded.capture_filter,
+            troubles=tuple(each[:2000] for each in (counts.trouble, obedience.refusal) if each),
+        )
+
+    def _wait_for_leave(self) -> None:
+        while True:
+            self.obedience.obey()
+            is_held = self._is_files and self.obedience.heeded.is_paused
+            is_full = self._can_wait and self._spool.bytes > self._spool.limit // 2
+            if not (is_held or is_full) or self._run.stop.wait(_TURN_SECONDS):
+                return
+
+    def _new_rows(self, batch: Batch) -> Batch:
+        if not rows_in(batch):
+            return {}
+        self._place.recognise(self._beginning)
+        new = self._place.new_rows(batch, getattr(self._run.feed, "has_ended", False))
+        self.repeated_rows += rows_in(batch) - rows_in(new)
+        if self.obedience.heeded.is_paused:
+            self._run.ledger.losses[_PAUSED] += rows_in(new)
+            self._watermark.see(new)
+            return {}
+        return new
+
+    def _spool_rows(self, batch: Batch) -> None:
+        bodies = [body for table, rows in batch.items() for body in pack_rows(table, rows)]
+        if left_out := rows_in(batch) - sum(body.rows for body in bodies):
+            self._run.ledger.losses[_TOO_LARGE] += left_out
+        self._watermark.count_late(batch)
+        self._watermark.see(batch)
+        self._spool.add(bodies, self._watermark.advance(), bookmark=self._bookmark())
+        self._interim.earn(rows_in(batch))
+        self._export(batch)
+
+    def _bookmark(self) -> dict[str, Any]:
+        mine = self._place.bookmark(Mark({}, self._run.feed.position(), 0), self._beginning)
+        taken = Counter(mine.taken) | Counter(self._saved.taken if self._place.is_catching_up else {})
+        return vars(replace(mine, taken=taken, reached=None))
+
+    def _still_open(self) -> Batch:
+        return {} if self.obedience.heeded.is_paused or self._place.is_catching_up else self._run.feed.interim()
+
+    @property
+    def _beginning(self) -> bytes:
+        return getattr(self._run.feed, "beginning", b"")
