@@ -87,3 +87,17 @@ def broker(tmp_path):
     with Broker(tmp_path) as running:
         running.messages()
         yield running
+
+
+@pytest.fixture
+def secure_broker(tmp_path):
+    """Running with TLS and the stream. `credentials` has a file for each of "engine", "north" and "south"."""
+    pytest.importorskip("cryptography")
+    from redshank.pipeline.cluster.broker.folder import create
+
+    folder, port = tmp_path / "broker", free_port()
+    files = create(folder, [f"127.0.0.1:{port}"], ["north", "south"], 10**9)
+    with Broker(tmp_path, folder / "nats.conf", port=port) as running:
+        running.folder, running.credentials = folder, {path.stem: path for path in files}
+        running.messages(running.credentials["engine"])
+        yield running

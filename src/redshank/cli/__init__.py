@@ -12,6 +12,7 @@ from redshank import __version__
 from redshank.cli import (
     analyze,
     blocks,
+    broker,
     console,
     demo,
     detectors,
@@ -40,6 +41,7 @@ from redshank.schema.wording import printable
     commands=[
         analyze.analyze,
         watch.watch,
+        broker.broker,
         sensor.sensor,
         incidents.incidents,
         verdicts.verdicts,

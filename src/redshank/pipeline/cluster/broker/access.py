@@ -5,13 +5,22 @@ import re
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from redshank.schema.errors import FileError, UsageError
 
-PORT = 4222
+_PORT = 4222
 _OPENING = re.compile(r"Redshank credential 1\nname: (\S+)\nbroker: (\S+)\n")
 _CERTIFICATE = "-----BEGIN CERTIFICATE-----"
+
+
+class Place(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
 @dataclass(frozen=True)
@@ -27,13 +36,13 @@ def find_access(broker: str | None, credential: Path | None) -> Access:
     """A credential names its broker, which `broker` overrides. Without one, only loopback will do."""
     if credential:
         name, named_broker, tls = _read(credential)
-        return Access(f"tls://{_place(broker or named_broker)[1]}", name, tls)
+        return Access(f"tls://{place_of(broker or named_broker)}", name, tls)
     if broker is None:
         raise UsageError("give --credential FILE, which `redshank broker` writes, or --broker for one on this machine")
-    host, place = _place(broker)
+    place = place_of(broker)
     if broker.startswith("tls://"):
         raise UsageError(f"{broker} needs a credential: add --credential FILE")
-    if not _is_loopback(host):
+    if not is_loopback(place.host):
         raise UsageError(f"plain text is refused off loopback: for {place}, add --credential FILE")
     return Access(f"nats://{place}")
 
@@ -60,18 +69,17 @@ def _read(path: Path) -> tuple[str, str, ssl.SSLContext]:
     return opening[1], opening[2], tls
 
 
-def _place(broker: str) -> tuple[str, str]:
-    """The host, and HOST:PORT."""
+def place_of(broker: str) -> Place:
     try:
         parts = urlsplit(broker if "://" in broker else f"nats://{broker}")
         if (host := parts.hostname) and parts.scheme in ("nats", "tls") and "@" not in parts.netloc:
-            return host, f"{f'[{host}]' if ':' in host else host}:{parts.port or PORT}"
+            return Place(host, parts.port or _PORT)
     except ValueError:
         pass
     raise UsageError("give the broker as HOST or HOST:PORT")
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -18,8 +18,9 @@ except ImportError:
 
 BROKER_ERRORS = (nats.errors.Error, OSError)  # time-outs and TLS failures among them
 _log = logging.getLogger(__name__)
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received" not in str(record.msg))  # harmless, at each close
 _KEPT_SECONDS, _DUPLICATE_SECONDS = 7 * 86400, 120
-_SHARE_OF_DISK, _KEPT_BYTES = 0.8, 4 << 30
+_SHARE_OF_DISK, _KEPT_BYTES = 0.8, 1 << 30
 
 
 class BrokerAwayError(RedshankError):
