@@ -242,6 +242,7 @@ class IncidentSettings:
 class WatchSettings:
     look_seconds: float = 2
     checkpoint_seconds: float = 30
+    grace_seconds: float = 120
 
 
 @dataclass(frozen=True)

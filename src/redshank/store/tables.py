@@ -161,6 +161,20 @@ blocks = sa.Table(
     sa.Column("undone_at", Time),
 )
 
+share_reports = sa.Table(
+    "share_reports",
+    metadata,
+    _serial(),
+    _required("team", Text),  # the origin of the engines' incidents
+    _required("share", sa.Integer),
+    _required("shares", sa.Integer),
+    _required("reached", sa.BigInteger),
+    _required("panes", sa.BigInteger),
+    sa.Column("now", Time),
+    _required("is_settled", sa.Boolean),
+    _required("evidence", Document),
+)
+
 users = sa.Table(
     "users",
     metadata,

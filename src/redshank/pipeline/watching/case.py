@@ -13,7 +13,7 @@ from redshank.incidents.telling import Story, tell_stories
 from redshank.pipeline.analysis import admissible
 from redshank.pipeline.watching.anatomy import copy_engine
 from redshank.pipeline.watching.retiring import History, Retirement, plan_retirement
-from redshank.schema.findings import Incident
+from redshank.schema.findings import Evidence, Incident
 from redshank.schema.ledger import Ledger
 from redshank.schema.settings import Settings
 from redshank.schema.span import Span
@@ -48,11 +48,20 @@ class Case:
     def copy(self) -> "Case":
         return Case(copy_engine(self.engine, Ledger()), self.settings, self.casefile.copy(), self.history, self.first)
 
-    def look(self, unsettled: Sequence[Batch]) -> Look:
+    def glance(self, unsettled: Sequence[Batch]) -> tuple[list[Evidence], Look]:
+        """The evidence in the open panes, and a look that has made no incidents of it."""
         open_rows = self.engine.open_rows()  # also joins each pane's parts once, and not in every copy
-        ledger, casefile, history = Ledger(), self.casefile.copy(), self.history
-        engine = copy_engine(self.engine, ledger)
-        for evidence in engine.run(map(self._note_start, unsettled)):
+        engine = copy_engine(self.engine, ledger := Ledger())
+        evidence = list(engine.run(map(self._note_start, unsettled)))
+        flows = [batch["flows"] for batch in (open_rows, *unsettled) if "flows" in batch]
+        since = max(self.first, self.history.until or self.first)
+        return evidence, Look([], since, engine, ledger, Retirement([], self.history), flows, [])
+
+    def look(self, unsettled: Sequence[Batch], shared: Sequence[Evidence] = ()) -> Look:
+        """`shared` is what other engines have found in their open panes."""
+        own, look = self.glance(unsettled)
+        engine, ledger, casefile, history = look.engine, look.ledger, self.casefile.copy(), self.history
+        for evidence in (*own, *shared):
             casefile.add(evidence)
         kept, site = admissible(casefile, engine, self.settings, ledger), engine.site
         stories = tell_stories(kept, self.settings.incidents, site.is_exposed, history.first_day)
@@ -60,8 +69,7 @@ class Case:
         if spending := site.budget.spent_on(incidents, site.watched_seconds):
             ledger.spending = spending._replace(incidents=spending.incidents + history.anomalies)
         retirement = plan_retirement(self.casefile, stories, self.engine.now, history, self.settings)
-        flows = [batch["flows"] for batch in (open_rows, *unsettled) if "flows" in batch]
-        return Look(incidents, max(self.first, history.until or self.first), engine, ledger, retirement, flows, stories)
+        return look._replace(incidents=incidents, retirement=retirement, stories=stories)
 
     def retire(self, retirement: Retirement) -> None:
         """As the last look planned, once that is stored."""

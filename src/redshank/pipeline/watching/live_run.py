@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from redshank.detect.sharing import WHOLE
 from redshank.pipeline.run import Bins, Run
 from redshank.schema.errors import UsageError
 from redshank.schema.settings import Settings
@@ -14,7 +15,7 @@ from redshank.sources.reading import Reading
 
 
 class Source(NamedTuple):
-    kind: Literal["interface", "listen", "follow", "pipe"]
+    kind: Literal["interface", "listen", "follow", "pipe", "broker"]
     place: str = ""
     capture_filter: str | None = None
 
@@ -34,6 +35,7 @@ class LiveRun(Run):
 
     wanted: Reading
     feed: Feed
+    share = WHOLE  # of the detectors' work
 
     def __init__(self, source: Source, settings: Settings, host: str | None = None) -> None:
         super().__init__([STANDARD_INPUT], settings, host=host)

@@ -119,9 +119,12 @@ class Service:
         if self.look and (not self.filer or self.filer.publisher.stored is self.look):
             self._case.retire(self.look.retirement)
         with self.troubles.guarding("judge the open panes"):
-            self.look, self._is_unseen = self._case.look(unsettled), False
+            self.look, self._is_unseen = self._judge(unsettled), False
             return self.look
         return None
+
+    def _judge(self, unsettled: list[Batch]) -> Look:
+        return self._case.look(unsettled)
 
     def _snapshot(self, mark: Mark, unsettled: list[Batch]) -> Snapshot:
         case = self._case

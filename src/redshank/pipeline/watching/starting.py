@@ -3,6 +3,7 @@
 import logging
 import socket
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -55,10 +56,10 @@ class WatchOptions:
     rules: tuple[Path, ...] = ()
 
 
-def watch(run: LiveRun, options: WatchOptions) -> None:
+def watch(run: LiveRun, options: WatchOptions, loop: Callable[..., Service] = Service) -> None:
     """Until the input ends or `run.stop` is set. Raises if something could not be written by then."""
     with ExitStack() as stack:
-        service = _start(run, options, stack)
+        service = _start(run, options, stack, loop)
         error = service.serve()
         unwritten = _finish(service)
     if run.ledger.start or not error:
@@ -69,11 +70,11 @@ def watch(run: LiveRun, options: WatchOptions) -> None:
         raise RedshankError("; ".join(unwritten))
 
 
-def _start(run: LiveRun, options: WatchOptions, stack: ExitStack) -> Service:
+def _start(run: LiveRun, options: WatchOptions, stack: ExitStack, loop: Callable[..., Service]) -> Service:
     if options.store is None and (run.settings.output or run.settings.blocking.mode != "off"):
         raise UsageError("the settings ask for outputs or blocking, which keep their records in a store: add --store")
     detectors, batches = set_up(run, options.only, options.model, options.rules)
-    case, troubles = Case(Engine(detectors, run.settings, run.ledger), run.settings), Troubles()
+    case, troubles = Case(Engine(detectors, run.settings, run.ledger, run.share), run.settings), Troubles()
     metrics = stack.enter_context(MetricsServer(options.metrics)) if options.metrics else None
     store = None if options.store is None else stack.enter_context(open_store(options.store, run.settings.store))
     origin = _claim(store, options.name, run, stack) if store else ""
@@ -87,7 +88,7 @@ def _start(run: LiveRun, options: WatchOptions, stack: ExitStack) -> Service:
     if not run.source.is_socket:
         run.open(saved.bookmark.position if saved.bookmark.source == str(run.source) else None)
     printer = Printer(options.format_name, saved.told, troubles)
-    service = Service(run, case, saved, Reader(run.feed, batches), printer, troubles, responder)
+    service = loop(run, case, saved, Reader(run.feed, batches), printer, troubles, responder)
     if store and checkpoints:
         _keep_in(store, origin, checkpoints, service, stack)
     for line in summary_lines(

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 from redshank.schema.tables import Batch
 
 BEAT_SECONDS = 0.5
-Position: TypeAlias = dict[str, Any]  # fit for JSON
+Position: TypeAlias = dict[str, Any]  # fit for JSON, but for values that are frames
 
 
 class Counts(NamedTuple):

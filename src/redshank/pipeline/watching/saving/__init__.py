@@ -18,6 +18,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from redshank import __version__
 from redshank.detect.engine import Engine
 from redshank.detect.popularity import hash_mark
@@ -63,6 +65,7 @@ class Checkpoints:
             "the release": __version__ + hash_mark(),
             "the settings": sha256(ascii(settings).encode()).hexdigest(),
             "the model": _mark_of([model] if model else []),
+            "the share": str(fresh.engine.site.share),
             "the detectors": self._blueprint.shape,
         }
         self._rules = _mark_of(rules)
@@ -79,7 +82,10 @@ class Checkpoints:
                 {table: archive.frame(rows) for table, rows in batch.items()}
                 for batch in (snapshot.open_rows, *snapshot.unsettled)
             ]
-            facts = {name: getattr(snapshot, name) for name in ("first", "bookmark", "told")}
+            position = snapshot.bookmark.position or {}
+            frames = {name: archive.frame(each) for name, each in position.items() if isinstance(each, pl.DataFrame)}
+            bookmark = replace(snapshot.bookmark, position=position | frames) if frames else snapshot.bookmark
+            facts = {"first": snapshot.first, "bookmark": bookmark, "told": snapshot.told, "frames": list(frames)}
             archive.facts(encode(facts | {"slot": slot, "token": token, "batches": batches}))
         self._slot, self._token = slot, token
 
@@ -120,6 +126,8 @@ class Checkpoints:
         facts = archive.facts
         batches: list[Any] = [{table: archive.frame(name) for table, name in each.items()} for each in facts["batches"]]
         told = {name: Size(*size) for name, size in facts["told"].items()}
+        for name in facts["frames"]:
+            facts["bookmark"]["position"][name] = archive.frame(facts["bookmark"]["position"][name])
         first, bookmark = decode(datetime, facts["first"]), decode(Bookmark, facts["bookmark"])
         self._slot, self._token = facts["slot"], facts["token"]
         return Snapshot(None, first, batches[0], batches[1:], bookmark, told)

@@ -162,6 +162,19 @@ def upgrade() -> None:
     )
     op.create_index("ix_parties_incident", "parties", ["incident", "key"])
     op.create_table(
+        "share_reports",
+        sa.Column("id", _SERIAL, nullable=False),
+        sa.Column("team", sa.Text, nullable=False),
+        sa.Column("share", sa.Integer(), nullable=False),
+        sa.Column("shares", sa.Integer(), nullable=False),
+        sa.Column("reached", sa.BigInteger(), nullable=False),
+        sa.Column("panes", sa.BigInteger(), nullable=False),
+        sa.Column("now", _TIME),
+        sa.Column("is_settled", sa.Boolean(), nullable=False),
+        sa.Column("evidence", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "sessions",
         sa.Column("digest", sa.Text, nullable=False),
         sa.Column("user_id", sa.BigInteger(), nullable=False),

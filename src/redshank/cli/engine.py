@@ -1,0 +1,40 @@
+"""`redshank engine`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from redshank.cli import options
+from redshank.cli.options import FILE
+
+
+@click.command()
+@click.option("--credential", type=FILE, metavar="FILE", help="The engines' credential, from `redshank broker`.")
+@click.option("--broker", metavar="HOST[:PORT]", help="Where the broker is.  [default: as the credential says]")
+@click.option("--store", metavar="PATH|URL", required=True, help="The database, the same for all engines.")
+@click.option("--share", metavar="I/N", default="1/1", show_default=True, help="Be engine I of N that share the work.")
+@click.option("--name", default="engine", show_default=True, help="What the store calls these engines together.")
+@click.option("--format", "format_name", type=click.Choice(options.FORMATS), default="text", show_default=True)
+@click.option("--metrics", metavar="[HOST:]PORT", help="Serve /metrics and /health; on loopback if no host is given.")
+@options.only
+@options.model
+@options.rules
+@options.home_net
+@click.option("--config", type=FILE, metavar="FILE", help="A TOML file of settings.")
+def engine(store: str, share: str, name: str, home_net: tuple[str, ...], config: Path | None, **chosen: Any) -> None:
+    """Judge the traffic of all sensors together, as it comes from the broker.
+
+    Engines that share the work need the same options and settings. The first of them stores, prints and responds.
+    """
+    from redshank.cli.session import stop_on_signals
+    from redshank.detect.sharing import Share
+    from redshank.pipeline.cluster.broker.access import find_access
+    from redshank.pipeline.cluster.engine.starting import BrokerRun, run_engine
+    from redshank.pipeline.run import chosen_settings
+    from redshank.pipeline.watching.starting import WatchOptions
+
+    access = find_access(chosen.pop("broker"), chosen.pop("credential"))
+    run = BrokerRun(access, Share.parse(share), chosen_settings(config=config, home_net=home_net))
+    stop_on_signals(run)
+    run_engine(run, store, name, WatchOptions(**chosen))
