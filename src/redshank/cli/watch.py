@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from redshank.cli import options
+from redshank.cli.models import with_access
 from redshank.cli.options import FILE
 
 
@@ -22,6 +23,7 @@ from redshank.cli.options import FILE
 @click.option("--user", metavar="NAME", help="Whom to become once the socket is open, if started as root.")
 @options.only
 @options.model
+@with_access
 @options.rules
 @click.option("--host", metavar="NAME", help="The name or address of the host whose system-call logs name none.")
 @options.home_net
@@ -48,11 +50,14 @@ def watch(
         raise click.UsageError("--filter goes with --interface")
 
     from redshank.cli.session import stop_on_signals
+    from redshank.pipeline.cluster.broker.access import find_access
     from redshank.pipeline.run import chosen_settings
     from redshank.pipeline.watching import starting
     from redshank.pipeline.watching.live_run import LiveRun, Source
 
     [(kind, place)] = given
+    broker, credential = chosen.pop("broker"), chosen.pop("credential")
+    chosen["models_from"] = find_access(broker, credential) if broker or credential else None
     run = LiveRun(Source(kind, place, capture_filter), chosen_settings(config=config, home_net=home_net), host)
     stop_on_signals(run)
     starting.watch(run, starting.WatchOptions(**chosen))

@@ -62,12 +62,15 @@ def examine(
 
 
 def set_up(
-    run: Run, only: Sequence[str], model: ModelSource, rules: Sequence[Location]
+    run: Run, only: Sequence[str], model: ModelSource, rules: Sequence[Location], published: Sequence[Factory] = ()
 ) -> tuple[list[Factory], Iterator[Batch]]:
-    """The detectors, and the run's batches with all that they need. Nothing is read yet."""
+    """The detectors, and the run's batches with all that they need. Nothing is read yet.
+
+    The `published` detectors follow the broker's model, and run unless `model` is one of flows.
+    """
     chosen, run.takes_calls = choose_detectors(only), True
     needs_packets = any(getattr(each, "table", None) == "packets" for each in chosen)
-    chosen, flow_model = _open_model(run, only, model, chosen)
+    chosen, flow_model = (chosen, None) if published and not model else _open_model(run, only, model, chosen)
     loaded = _open_rules(run, rules, chosen) if rules else None
     detectors, batches = _apply_model(run, only, flow_model, needs_packets, bool(loaded and loaded.needs_details))
     if loaded:
@@ -77,7 +80,7 @@ def set_up(
             chosen + detectors_for(loaded),
             loaded.feed(batches, run.inputs, Reading(run.settings, run.ledger, span=run.span)),
         )
-    return [*chosen, *detectors], batches
+    return [*chosen, *(detectors or published)], batches
 
 
 def incidents_in(batches: Iterator[Batch], engine: Engine, run: Run) -> list[Incident]:

@@ -27,6 +27,7 @@ class Health:
     hosts: int  # in the baseline
     learning: float | None  # from 0 to 1, at which the baseline starts to judge; None without one
     spending: dict[str, float] | None  # a `Spending`
+    model_version: int | None = None  # of the broker's models, the one in use
     troubles: list[str]  # what is wrong at present
     outputs: list[dict[str, Any]]  # each with its `name`, any `error`, and how many incidents are `waiting` and `sent`
     blocking: dict[str, Any]  # the `mode`, and how many addresses are `blocked`

@@ -29,6 +29,7 @@ _GAUGES = {
     "incidents": "Incidents that may still change",
     "hosts": "Hosts in the baseline",
     "learning": "From 0 to 1, at which the baseline starts to judge",
+    "model_version": "Of the broker's models, the one in use",
 }
 
 

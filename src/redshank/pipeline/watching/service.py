@@ -15,6 +15,7 @@ from redshank.pipeline.watching.troubles import Troubles
 from redshank.schema.tables import Batch
 
 if TYPE_CHECKING:
+    from redshank.pipeline.cluster.models.following import Subscription
     from redshank.pipeline.watching.filer import Filer
 
 _TURN_SECONDS = 0.1
@@ -37,6 +38,7 @@ class Service:
         self.run, self.reader, self.printer, self.troubles = run, reader, printer, troubles
         self.responder = responder
         self.filer: Filer | None = None
+        self.models: Subscription | None = None
         self.look: Look | None = None
         self.judged_until = time.monotonic()
         self._case, self._saved_rows = case, saved.open_rows
@@ -87,6 +89,8 @@ class Service:
             self._case.add(batch)
 
     def _learn(self) -> None:
+        if self.models and self.models.swap():
+            self._is_unseen = True
         while self.filer and (lessons := self.filer.publisher.lessons):
             with self.troubles.guarding("apply verdicts"):
                 lessons.popleft()(self._case.engine)

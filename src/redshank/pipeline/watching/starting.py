@@ -8,9 +8,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from redshank.detect.engine import Engine
 from redshank.pipeline.analysis import set_up
+from redshank.pipeline.cluster.broker.access import Access
 from redshank.pipeline.watching.case import Case
 from redshank.pipeline.watching.filer import Filer
 from redshank.pipeline.watching.hooks import start_hooks
@@ -39,6 +41,9 @@ from redshank.store.flows.writing import FlowWriter
 from redshank.store.private import private_folder
 from redshank.store.sensors import list_sensors
 
+if TYPE_CHECKING:
+    from redshank.pipeline.cluster.models.following import Subscription
+
 _log = logging.getLogger(__name__)
 _TURN_SECONDS = 0.02
 _GRACE_SECONDS = 5  # at the end, for an output that is failing
@@ -54,6 +59,7 @@ class WatchOptions:
     only: tuple[str, ...] = ()
     model: Path | None = None
     rules: tuple[Path, ...] = ()
+    models_from: Access | None = None
 
 
 def watch(run: LiveRun, options: WatchOptions, loop: Callable[..., Service] = Service) -> None:
@@ -73,14 +79,16 @@ def watch(run: LiveRun, options: WatchOptions, loop: Callable[..., Service] = Se
 def _start(run: LiveRun, options: WatchOptions, stack: ExitStack, loop: Callable[..., Service]) -> Service:
     if options.store is None and (run.settings.output or run.settings.blocking.mode != "off"):
         raise UsageError("the settings ask for outputs or blocking, which keep their records in a store: add --store")
-    detectors, batches = set_up(run, options.only, options.model, options.rules)
+    subscription = _subscribe(options.models_from) if options.models_from else None
+    published = subscription.detectors(options.only) if subscription else []
+    detectors, batches = set_up(run, options.only, options.model, options.rules, published)
     case, troubles = Case(Engine(detectors, run.settings, run.ledger, run.share), run.settings), Troubles()
     metrics = stack.enter_context(MetricsServer(options.metrics)) if options.metrics else None
     store = None if options.store is None else stack.enter_context(open_store(options.store, run.settings.store))
     origin = _claim(store, options.name, run, stack) if store else ""
     checkpoints = Checkpoints(store, origin, case, options.model, options.rules) if store else None
     responder = stack.enter_context(Responder(run.settings, origin))
-    warm_up(case, run, options.only, options.model)
+    warm_up(case, run, options.only if options.model else (), options.model)
     if run.source.is_socket:
         run.open()
     user = _give_up_root(run, store, options.user)
@@ -89,6 +97,9 @@ def _start(run: LiveRun, options: WatchOptions, stack: ExitStack, loop: Callable
         run.open(saved.bookmark.position if saved.bookmark.source == str(run.source) else None)
     printer = Printer(options.format_name, saved.told, troubles)
     service = loop(run, case, saved, Reader(run.feed, batches), printer, troubles, responder)
+    if subscription and any(each in detectors for each in published):
+        stack.enter_context(subscription.following(store, origin, troubles))
+        service.models = subscription
     if store and checkpoints:
         _keep_in(store, origin, checkpoints, service, stack)
     for line in summary_lines(
@@ -100,6 +111,12 @@ def _start(run: LiveRun, options: WatchOptions, stack: ExitStack, loop: Callable
     extras += [f"metrics at {metrics.start(lambda: health_of(service))}/metrics"] if metrics else []
     _log.info("%s", printable(", ".join([f"Watching {run.source}", *extras])))
     return service
+
+
+def _subscribe(access: Access) -> "Subscription":
+    from redshank.pipeline.cluster.models.following import Subscription
+
+    return Subscription(access)
 
 
 def _claim(store: Store, name: str | None, run: LiveRun, stack: ExitStack) -> str:

@@ -36,6 +36,7 @@ def health_of(service: "Service") -> Health:
         hosts=hosts,
         learning=learning,
         spending=ledger.spending._asdict() if ledger.spending else None,
+        model_version=service.models.number if service.models else None,
         troubles=[*service.troubles, *service.responder.troubles],
         outputs=service.responder.outputs(),
         blocking=service.responder.blocking(),
