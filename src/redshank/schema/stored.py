@@ -47,12 +47,12 @@ class HostProfile:
     figures: tuple[Figure, ...]  # the metrics in which it has anything to show
 
 
-SensorKind: TypeAlias = Literal["watch", "analyze"]
+SensorKind: TypeAlias = Literal["watch", "sensor", "analyze"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sensor:
-    """A running or stopped `watch`, or one run of `analyze`."""
+    """A running or stopped `watch` or `sensor`, or one run of `analyze`."""
 
     origin: str
     kind: SensorKind

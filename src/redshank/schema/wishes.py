@@ -1,6 +1,8 @@
 """What an analyst wants of a sensor. The console stores it, an engine relays it, and the sensor obeys."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from redshank.schema.errors import UsageError
 
@@ -16,3 +18,7 @@ class Wish:
         text = self.capture_filter
         if len(text) > MOST_FILTER_LENGTH or not (text.isascii() and text.isprintable()):
             raise UsageError(f"a capture filter is one line of at most {MOST_FILTER_LENGTH:,} ASCII characters")
+
+    def is_shown_in(self, health: Mapping[str, Any]) -> bool:
+        """Whether the sensor has heard it. It may still have refused the filter."""
+        return (self.is_paused, self.capture_filter) == (health["is_paused"], health["wished_filter"])

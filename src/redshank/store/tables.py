@@ -115,12 +115,22 @@ sensors = sa.Table(
     "sensors",
     metadata,
     sa.Column("origin", Text, primary_key=True),
-    _required("kind", Text),  # "watch" or "analyze"
+    _required("kind", Text),  # "watch", "sensor" or "analyze"
     _required("source", Text),  # what it reads, in words
     _required("started_at", Time),
     _required("seen_at", Time),
     _required("is_running", sa.Boolean),
     _required("health", Document),
+)
+
+wishes = sa.Table(
+    "wishes",
+    metadata,
+    sa.Column("sensor", Text, primary_key=True),
+    _required("is_paused", sa.Boolean),
+    _required("capture_filter", Text),
+    _required("given_by", Text),
+    _required("given_at", Time),
 )
 
 outbox = sa.Table(

@@ -103,6 +103,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("origin"),
     )
     op.create_table(
+        "wishes",
+        sa.Column("sensor", sa.Text, nullable=False),
+        sa.Column("is_paused", sa.Boolean(), nullable=False),
+        sa.Column("capture_filter", sa.Text, nullable=False),
+        sa.Column("given_by", sa.Text, nullable=False),
+        sa.Column("given_at", _TIME, nullable=False),
+        sa.PrimaryKeyConstraint("sensor"),
+    )
+    op.create_table(
         "state",
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("change", sa.BigInteger(), nullable=False),
