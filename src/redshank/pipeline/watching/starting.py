@@ -98,7 +98,7 @@ def _start(run: LiveRun, options: WatchOptions, stack: ExitStack, loop: Callable
     printer = Printer(options.format_name, saved.told, troubles)
     service = loop(run, case, saved, Reader(run.feed, batches), printer, troubles, responder)
     if subscription and any(each in detectors for each in published):
-        stack.enter_context(subscription.following(store, origin, troubles))
+        stack.enter_context(subscription.following(store, origin))
         service.models = subscription
     if store and checkpoints:
         _keep_in(store, origin, checkpoints, service, stack)

@@ -35,6 +35,7 @@ class Subscription:
         self._access = access
         self._ready = _Choice()
         self._refused: tuple[str, str] = ("", "")  # a file, and why
+        self.troubles = Troubles()  # apart from the outputs', which a watch waits for at its end
         self.number: int | None = None
         self.edition: Edition | None = None
 
@@ -51,19 +52,19 @@ class Subscription:
         return True
 
     @contextmanager
-    def following(self, store: Store | None, origin: str, troubles: Troubles) -> Iterator[None]:
+    def following(self, store: Store | None, origin: str) -> Iterator[None]:
         """The first answer is waited for. If it is no use, the store has a copy of the model that last was."""
         shelf, stop, copy = Shelf(self._access), Event(), _Copy(store, origin)
 
         def follow() -> None:
             with shelf:
                 while not stop.wait(_POLL_SECONDS):
-                    self._poll(shelf, copy, troubles)
+                    self._poll(shelf, copy)
 
-        with troubles.guarding(_KEEP):
+        with self.troubles.guarding(_KEEP):
             self._ready = copy.restore()
-        self._poll(shelf, copy, troubles)
-        troubles.forget(_KEEP)
+        self.troubles.forget(_KEEP)
+        self._poll(shelf, copy)
         self.swap()
         Thread(target=follow, name="models", daemon=True).start()
         try:
@@ -71,13 +72,13 @@ class Subscription:
         finally:
             stop.set()
 
-    def _poll(self, shelf: Shelf, copy: "_Copy", troubles: Troubles) -> None:
-        with troubles.guarding(_FOLLOW):
+    def _poll(self, shelf: Shelf, copy: "_Copy") -> None:
+        with self.troubles.guarding(_FOLLOW):
             version, ready = shelf.catalogue().current, self._ready
             wanted = (version.number, version.sha256) if version else (None, None)
             if wanted != (ready.number, ready.edition and ready.edition.mark):
                 content = self._take(shelf, version)
-                with troubles.guarding(_KEEP):
+                with self.troubles.guarding(_KEEP):
                     copy.save(self._ready.number, content)
 
     def _take(self, shelf: Shelf, version: Version | None) -> bytes:
