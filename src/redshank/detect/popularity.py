@@ -53,7 +53,11 @@ class Popularity:
         self._clients.add(rows, now)
 
     def established(self) -> pl.DataFrame:
-        """The destinations of several hosts, and habits."""
+        """The destinations of several hosts, and habits. Until traffic comes, those of a saved baseline."""
+        if self.earlier is not None:
+            return self.earlier
+        if not self._peers.rows.width:
+            return pl.DataFrame(schema={"peer": pl.UInt64, "clients": pl.UInt64})
         return self._peers.rows.filter(IS_HABIT | (pl.col("clients").bitwise_count_ones() > 1))["peer", "clients"]
 
     def without_popular(self, flows: pl.LazyFrame, clients: int) -> pl.LazyFrame:

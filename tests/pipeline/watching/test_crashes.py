@@ -9,8 +9,10 @@ import polars as pl
 import pytest
 
 import redshank
+from redshank.pipeline.watching.saving.archive import ArchiveReader
 from redshank.respond.json_lines import json_line
 from redshank.store import open_store
+from redshank.store.checkpoints import find_checkpoint
 from redshank.store.filters import Filter
 from redshank.store.flows.parts import current_parts, flow_folder, hour_names
 from redshank.store.incidents import list_incidents
@@ -35,6 +37,23 @@ def trickle(stream, content):
         time.sleep(0.08)
 
 
+@pytest.fixture
+def kill(until):
+    def after(process, location, seconds):
+        """Not before the first checkpoint with rows in it, however busy the machine, or nothing would be restored."""
+        with open_store(location) as store:
+            until(
+                lambda: (
+                    (path := find_checkpoint(store, "sensor\nopen")) and ArchiveReader(path).facts["bookmark"]["taken"]
+                )
+            )
+        time.sleep(seconds)
+        process.kill()
+        process.wait()
+
+    return after
+
+
 def flow_parts(store):
     return [part for hour in hour_names(store) for part in current_parts(flow_folder(store) / hour, "flows")]
 
@@ -53,14 +72,13 @@ def assert_holds_what_analyze_reports(location, path, config):
         )
 
 
-def test_a_capture_piped_again(traffic, watch, moments, tmp_path):
-    content, options = (traffic / "day.pcap").read_bytes(), ("--store", tmp_path, "--config", traffic / "small.toml")
+def test_a_capture_piped_again(traffic, watch, moments, kill, tmp_path):
+    content = (traffic / "day.pcap").read_bytes()
+    options = "--store", tmp_path, "--name", "sensor", "--config", traffic / "small.toml"
     for share, seconds in moments:
         process = watch("-", *options)
         trickle(process.stdin, content[: int(share * len(content))])
-        time.sleep(seconds)
-        process.kill()
-        process.wait()
+        kill(process, tmp_path, seconds)
     process = watch("-", *options)
     said = process.said + process.communicate(content)[1].decode()
     assert process.returncode == 0, said
@@ -69,16 +87,14 @@ def test_a_capture_piped_again(traffic, watch, moments, tmp_path):
     assert_holds_what_analyze_reports(tmp_path, traffic / "day.pcap", traffic / "small.toml")
 
 
-def test_a_followed_log(traffic, watch, moments, until, tmp_path):
+def test_a_followed_log(traffic, watch, moments, kill, until, tmp_path):
     content, log, written = (traffic / "conn.log").read_bytes(), tmp_path / "conn.log", 0
-    options = "--follow", log, "--store", tmp_path / "store", "--config", traffic / "small.toml"
+    options = "--follow", log, "--store", tmp_path / "store", "--name", "sensor", "--config", traffic / "small.toml"
     with log.open("wb", buffering=0) as stream:
         for share, seconds in moments:
             process = watch(*options)
             trickle(stream, content[written : (written := int(share * len(content)))])
-            time.sleep(seconds)
-            process.kill()
-            process.wait()
+            kill(process, tmp_path / "store", seconds)
         stream.write(content[written:])
     process = watch(*options)
     assert "from its checkpoint" in process.said

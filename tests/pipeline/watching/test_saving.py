@@ -115,6 +115,7 @@ def test_a_checkpoint_that_does_not_fit_keeps_baseline_and_evidence(sqlite_store
     saved = restored_from(sqlite_store, case)
     assert warning in caplog.text
     assert (saved.bookmark.position, saved.case) == (None if change == "open" else {"at": 5}, case)
+    Checkpoints(sqlite_store, "another", case).save(Snapshot(case.copy(), case.first))  # before any pane has closed
     profiles = case.engine.detectors[-1].profiles
     assert profiles.learnt_at > 0
     assert len(profiles.hosts.slots) >= 6
