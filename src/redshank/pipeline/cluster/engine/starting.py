@@ -28,7 +28,7 @@ class BrokerRun(LiveRun):
     def batches(self, details: bool = False, packets: bool = False, bins: Bins = None) -> Iterator[Batch]:
         if packets or bins:
             raise UsageError(
-                "sensors send no packets, which this detector or model needs; run it with `redshank watch`"
+                "sensors send no packets, which this detector or model needs: use `redshank watch`"
             )
         return super().batches(details)
 
