@@ -1,10 +1,15 @@
 """Simulated captures, written once and kept. Delete them after changing the simulator."""
 
+import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from isal import igzip
+
 from redshank.lab import simulator
+
+from .clusters import rotate
 
 
 def backbone(folder: Path) -> Path:
@@ -27,6 +32,20 @@ def bins(folder: Path, count: int) -> Path:
     """So many Pisa bins of 65,000 one-way flows and 200,000 packets, and then the tails of the longest flows."""
     shape = 32_000 * count, 200_000 * count, 2 * count
     return _kept(folder / f"bins-{count}.pcap", lambda: simulator.backbone(1, *shape), snaplen=96)
+
+
+def archive(folder: Path) -> Path:
+    """As `tcpdump -G 300 -z gzip` leaves it."""
+    path, unfinished = folder / "archive", folder / "archive.part"
+    if not path.exists():
+        whole = _kept(folder / "archive.pcap", lambda: simulator.backbone(1, 1_000_000, 16_000_000, 6000), snaplen=96)
+        shutil.rmtree(unfinished, ignore_errors=True)
+        for part in rotate(whole, unfinished, 20):
+            part.with_suffix(".pcap.gz").write_bytes(igzip.compress(part.read_bytes()))
+            part.unlink()
+        whole.unlink()
+        unfinished.rename(path)
+    return path
 
 
 def _kept(path: Path, simulate: Callable[[], simulator.Simulation], snaplen: int | None = None) -> Path:

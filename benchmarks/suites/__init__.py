@@ -1,4 +1,4 @@
-from . import calls, captures, console, live, logs, models, netflow, pisa, rules, signatures, startup, traces
+from . import calls, captures, cluster, console, live, logs, models, netflow, pisa, rules, signatures, startup, traces
 
 SUITES = {
     "startup": startup.comparisons,
@@ -13,5 +13,6 @@ SUITES = {
     "rules": rules.comparisons,
     "signatures": signatures.comparisons,
     "traces": traces.comparisons,
+    "cluster": cluster.comparisons,
     "console": console.comparisons,
 }

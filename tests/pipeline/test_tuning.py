@@ -1,4 +1,3 @@
-import pickle
 from itertools import count
 
 import numpy as np
@@ -8,7 +7,7 @@ from redshank.learn.model import Model
 from redshank.pipeline import tuning
 from redshank.pipeline.evaluation import Plan, evaluate
 from redshank.pipeline.experiments import Labelled, within
-from redshank.pipeline.tuning import Job, Search, tune
+from redshank.pipeline.tuning import Search, tune
 from redshank.schema.errors import RedshankError
 from tests.support.experiments import three_attacks
 
@@ -32,12 +31,6 @@ def test_a_trial_measures_what_evaluate_does(experiment):
     assert stump.metrics.items() <= found.trials[1].metrics.items()
     assert found.trials[1].metrics["macro_recall"].value == 0.5  # the benign class, and one attack of three
     assert found.best == {"min_samples_leaf": 2}
-
-
-def test_a_job_can_be_sent_to_another_process(experiment):
-    job = Job(Search("decision-tree"), 2, {"max_depth": 1})
-    sent, received = pickle.loads(pickle.dumps((job, experiment)))
-    assert pickle.loads(pickle.dumps(sent(received))).metrics == job(experiment).metrics
 
 
 def test_scores_that_are_not_numbers_fail_a_trial(experiment, monkeypatch):

@@ -29,6 +29,7 @@ _FAILED_ON_SEVERITY = 3
 @click.option("--host", metavar="NAME", help="The name or address of the host whose system-call logs name none.")
 @options.home_net
 @options.reading
+@options.cluster
 def analyze(
     inputs: tuple[str, ...],
     format_name: str,
@@ -40,6 +41,7 @@ def analyze(
     only: tuple[str, ...] | None,
     model: Path | None,
     rules: tuple[Path, ...],
+    cluster: str | None,
     **reading: Any,
 ) -> None:
     """Print a ranked list of explained incidents.
@@ -49,6 +51,7 @@ def analyze(
     from redshank.cli.progress import showing_progress
     from redshank.cli.session import session
     from redshank.pipeline.analysis import examine, reported
+    from redshank.pipeline.cluster.archives import on_cluster
     from redshank.respond.formats import write_incidents
 
     with session(inputs, [output, report], [model, *rules], **reading) as run:
@@ -57,7 +60,7 @@ def analyze(
             from redshank.pipeline.keeping import Keeping
 
             keeping = Keeping(run, store, only or ())
-        with showing_progress(run.ledger):
+        with on_cluster(cluster, run), showing_progress(run.ledger):
             engine, found = examine(run, only or (), model, keeping.prepare if keeping else None, rules)
             incidents = reported(run, engine, found, leads)
         write_incidents(incidents, format_name, output)

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 @click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text", show_default=True)
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the results to this file.")
 @click.option("--report", type=FILE, metavar="FILE.html", help="Also write a self-contained page with ROC curves.")
+@options.cluster
 def evaluate(
     train: tuple[str, ...],
     test: tuple[str, ...],
@@ -43,6 +44,7 @@ def evaluate(
     format_name: str,
     output: Path | None,
     report: Path | None,
+    cluster: str | None,
     **rest: Any,
 ) -> None:
     """Compare detectors on labelled rows or traces, beside simple baselines."""
@@ -50,6 +52,7 @@ def evaluate(
 
     from redshank.cli.learning import check_either, read_for_learning, take_traffic_options
     from redshank.pipeline import evaluation, experiments, trace_evaluation
+    from redshank.pipeline.cluster.archives import on_cluster
     from redshank.pipeline.trace_training import TraceSet
     from redshank.respond.evaluation import write_outcome
     from redshank.respond.evaluation.report import write_report
@@ -60,6 +63,7 @@ def evaluate(
     reading["detectors"] = names = detectors or ("auto",)
     plan, trace_plan = partial(evaluation.Plan, names, **rest), partial(trace_evaluation.TracePlan, names, **rest)
     check_either(plan, trace_plan, names)
+    click.get_current_context().with_resource(on_cluster(cluster))
     training = read_for_learning(train, [output, report], **reading)
     like = None if isinstance(training, TraceSet) else training
     match training, read_for_learning(test, [output, report], **reading, like=like) if test else None:

@@ -26,6 +26,9 @@ home_net = click.option(
 only = click.option(
     "--only", metavar="GROUPS", multiple=True, callback=comma_separated, help="Run only these groups or detectors."
 )
+cluster = click.option(
+    "--cluster", metavar="ADDRESS", help="Share the work among the workers of this Dask scheduler, at tls://HOST:PORT."
+)
 model = click.option("--model", type=FILE, metavar="FILE", help="Also apply this model, from `redshank train`.")
 rules = click.option(
     "--rules",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from redshank.cli.options import FILE
+from redshank.cli.options import FILE, cluster
 from redshank.lab.studies import STUDIES, load_study
 
 
@@ -12,8 +12,11 @@ from redshank.lab.studies import STUDIES, load_study
 @click.argument("study", type=click.Choice(STUDIES))
 @click.option("--data", type=FILE, metavar="DIR", required=True, help="The data set's folder, or one above it.")
 @click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text", show_default=True)
-def reproduce(study: str, data: Path, format_name: str) -> None:
+@cluster
+def reproduce(study: str, data: Path, format_name: str, cluster: str | None) -> None:
     """Run a study again, and print our figures beside any published ones."""
+    from redshank.pipeline.cluster.archives import on_cluster
     from redshank.respond.evaluation import write_outcome
 
-    write_outcome(load_study(study).reproduce(data), format_name, None)
+    with on_cluster(cluster):
+        write_outcome(load_study(study).reproduce(data), format_name, None)

@@ -48,6 +48,7 @@ _OUTER_COMMA = re.compile(r",(?![^\[]*\])")
 @click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text", show_default=True)
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the results to this file.")
 @click.option("--model", type=FILE, metavar="FILE", help="Also train the best on all rows, and write it here.")
+@options.cluster
 def tune(
     inputs: tuple[str, ...],
     searched: tuple[str, ...],
@@ -56,6 +57,7 @@ def tune(
     format_name: str,
     output: Path | None,
     model: Path | None,
+    cluster: str | None,
     **rest: Any,
 ) -> None:
     """Search a detector's settings, on labelled training rows alone."""
@@ -65,12 +67,14 @@ def tune(
     from redshank.cli.learning import read_for_learning, take_traffic_options
     from redshank.learn.model_file import save_model
     from redshank.pipeline import experiments, tuning
+    from redshank.pipeline.cluster.archives import on_cluster
     from redshank.pipeline.training import train_model
     from redshank.respond.evaluation import write_outcome
     from redshank.schema.dataset import Dataset
 
     wanted = take_traffic_options(rest)
     search = tuning.Search(asked=_space(searched), **{name: rest.pop(name) for name in _SEARCH})
+    click.get_current_context().with_resource(on_cluster(cluster))
     dataset = read_for_learning(inputs, [output, model], wanted=wanted, **rest)
     if not isinstance(dataset, Dataset):
         raise UsageError("tune takes tables or traffic; compare settings on system-call traces with evaluate --set")

@@ -28,6 +28,7 @@ class Grid:
     """Every combination, in the order given."""
 
     method: Literal["grid"] = "grid"
+    blind_trials = math.inf  # how many, with the defaults, may be asked for before any is told
 
     def __init__(self, lists: Mapping[str, list[object]], defaults: Settings) -> None:
         combinations = (dict(zip(lists, values, strict=True)) for values in product(*lists.values()))
@@ -50,7 +51,8 @@ class Parzen:
         self._space, self._asked = space, [defaults]
         self._distributions = {name: _distribution(values) for name, values in space.items()}
         seed %= 1 << 32
-        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(_FEWEST_RANDOM, trials // 4))
+        self.blind_trials = max(_FEWEST_RANDOM, trials // 4)  # drawn at random
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=self.blind_trials)
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
         self._at_random = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeAlias
@@ -18,6 +18,7 @@ from redshank.learn.protocols import Split
 from redshank.learn.registry import make_detector
 from redshank.pipeline.experiments import Experiment, Labelled
 from redshank.pipeline.training import configure, train_model
+from redshank.pipeline.workers import WORKERS, Shared
 from redshank.schema.dataset import Dataset, is_label_name
 from redshank.schema.errors import DataError, RedshankError, UsageError
 from redshank.schema.evaluation import Evaluation, Result, SplitSize
@@ -65,7 +66,8 @@ def evaluate(experiment: Experiment, plan: Plan) -> Evaluation:
     table, splits, random = experiment.table, experiment.splits, np.random.default_rng(plan.seed)
     require_rows(experiment)
     yardstick = yardstick_for(table, plan)
-    results = [assess(detector, plan, experiment) for detector in dict.fromkeys(plan.detectors)]
+    started = [start_assessing(detector, plan, experiment) for detector in dict.fromkeys(plan.detectors)]
+    results = [result() for result in started]
     baselines: dict[str, _Baseline] = {
         "majority": lambda _, codes: Majority(codes),
         "one-rule": partial(best_rule, random=random),
@@ -93,9 +95,28 @@ def require_rows(experiment: Experiment) -> None:
         raise RedshankError(f"{table.dataset.name}: {counted(len(table.codes), 'row')} cannot be split in this way")
 
 
-def assess(detector: str, plan: Plan, experiment: Experiment) -> Result:
-    trials = [_try_detector(detector, plan, experiment.table, split) for split in experiment.splits]
-    return summarise(detector, trials, yardstick_for(experiment.table, plan))
+def start_assessing(detector: str, plan: Plan, experiment: Experiment) -> Callable[[], Result]:
+    """Gives a function that waits for the result."""
+    return start_trials(detector, plan, experiment, partial(_try_detector, detector, plan), experiment.table, "row")
+
+
+def start_trials(
+    detector: str,
+    plan: Plan,
+    experiment: Experiment,
+    attempt: Callable[[Split, Shared], Trial],
+    shared: Shared,
+    noun: str,
+) -> Callable[[], Result]:
+    """One job for each split."""
+    started = [WORKERS.get().start(partial(attempt, split), shared) for split in experiment.splits]
+
+    def trials() -> Iterator[Trial]:
+        for split, trial in zip(experiment.splits, started, strict=True):
+            _log.info("Training %s on %s (%s)", detector, counted(len(split.train), noun), printable(split.name))
+            yield trial()
+
+    return lambda: summarise(detector, list(trials()), yardstick_for(experiment.table, plan))
 
 
 def data_warnings(experiment: Experiment, sizes: Sequence[SplitSize], random: np.random.Generator) -> list[str]:
@@ -115,8 +136,7 @@ def _label_copies(dataset: Dataset) -> list[str]:
     return [f"the column {name!r} alone gives the label away, and was left out" for name in names]
 
 
-def _try_detector(detector: str, plan: Plan, table: Labelled, split: Split) -> Trial:
-    _log.info("Training %s on %s (%s)", detector, counted(len(split.train), "row"), printable(split.name))
+def _try_detector(detector: str, plan: Plan, split: Split, table: Labelled) -> Trial:
     training, tested = table.training(split), table.dataset.with_ends(table.dataset.with_senders())[split.test]
     began = time.perf_counter()
     model = train_model(training, detector, plan.false_alarm_rate, plan.settings_of(detector), plan.seed)

@@ -17,7 +17,7 @@ from redshank.schema.span import Span
 from redshank.schema.tables import BIN_SECONDS, CLOCKS, NO_TIME, Batch, Table
 from redshank.sources.formats import is_capture, read_inputs, recognise
 from redshank.sources.inputs import Input, Location, find_inputs
-from redshank.sources.reading import Reading
+from redshank.sources.reading import Delegate, Reading
 
 Bins: TypeAlias = Literal["only", "too"] | None
 _NEEDS_PACKETS = "the pisa features are counted from packets"
@@ -71,6 +71,7 @@ class Run:
         self._netflow, self.host = netflow, host
         self.takes_calls = False
         self.wants_requests = False
+        self.delegate: Delegate | None = None
         self.onlooker: Callable[[Batch], None] | None = None  # sees each batch as it is read
         self.inputs = find_inputs(locations, self.stop)
         if not self.inputs:
@@ -101,6 +102,7 @@ class Run:
 
     def reading(self, details: bool, lines: bool, packets: bool, bins: Bins) -> Reading:
         reading = Reading(self.settings, self.ledger, details, self._netflow, self.span, lines, packets, bool(bins))
+        reading = replace(reading, delegate=self.delegate)
         return replace(reading, bins_only=bins == "only", calls=self.takes_calls, requests=self.wants_requests)
 
     def accounted(self, batches: Iterable[Batch], reading: Reading) -> Iterator[Batch]:

@@ -1,9 +1,9 @@
 """Comparing detectors on labelled traces. Each fit and its threshold see the normal training traces alone."""
 
-import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,13 @@ from redshank.learn.registry import make_trace_detector
 from redshank.learn.traces.model import NORMAL
 from redshank.pipeline import experiments
 from redshank.pipeline.datasets import Classes
-from redshank.pipeline.evaluation import Plan, require_rows, yardstick_for
+from redshank.pipeline.evaluation import Plan, require_rows, start_trials, yardstick_for
 from redshank.pipeline.experiments import Experiment, Labelled
 from redshank.pipeline.trace_training import TraceSet, configure_for_traces, train_on_traces
 from redshank.schema.dataset import Dataset
 from redshank.schema.errors import FileError
 from redshank.schema.evaluation import Evaluation
-from redshank.schema.wording import counted, printable
 
-_log = logging.getLogger(__name__)
 _LABELLING = "a trace is labelled by the name of its folder: normal, attack or intrusion"
 
 
@@ -52,10 +50,12 @@ def evaluate(given: TraceSet, experiment: Experiment, plan: TracePlan) -> Evalua
     require_rows(experiment)
     table, splits = experiment.table, experiment.splits
     yardstick, sizes = yardstick_for(table, plan), split_sizes(table.dataset.features, splits)
-    results = [
-        summarise(name, [try_detector(name, plan, given, table, each) for each in splits], yardstick)
+    shared = given, table
+    started = [
+        start_trials(name, plan, experiment, partial(_try_detector, name, plan), shared, "trace")
         for name in dict.fromkeys(plan.detectors)
     ]
+    results = [result() for result in started]
     lengths = [try_length(plan, given, table, each) for each in splits]
     return Evaluation(
         data=table.dataset.name,
@@ -71,9 +71,9 @@ def evaluate(given: TraceSet, experiment: Experiment, plan: TracePlan) -> Evalua
     )
 
 
-def try_detector(detector: str, plan: TracePlan, given: TraceSet, table: Labelled, split: Split) -> Trial:
+def _try_detector(detector: str, plan: TracePlan, split: Split, shared: tuple[TraceSet, Labelled]) -> Trial:
+    given, table = shared
     training, tested = given.only(np.sort(split.train)), given.only(np.sort(split.test))
-    _log.info("Training %s on %s (%s)", detector, counted(len(split.train), "trace"), printable(split.name))
     began = time.perf_counter()
     model = train_on_traces(training, detector, plan.false_alarm_rate, plan.settings_of(detector), plan.seed)
     trained = time.perf_counter()

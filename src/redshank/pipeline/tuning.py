@@ -2,8 +2,10 @@
 
 import logging
 import math
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Event
 from time import monotonic
 
@@ -15,9 +17,10 @@ from redshank.learn.metrics.intervals import proportion
 from redshank.learn.samplers import Grid, Parzen, Settings, sampler_for
 from redshank.learn.search_space import Space, checked_space, default_space
 from redshank.learn.settings import checked_settings
-from redshank.pipeline.evaluation import Plan, assess, data_warnings, require_rows
+from redshank.pipeline.evaluation import Plan, data_warnings, require_rows, start_assessing
 from redshank.pipeline.experiments import Experiment
 from redshank.pipeline.training import configure, refuse_own_options
+from redshank.pipeline.workers import WORKERS, ClusterError
 from redshank.respond.evaluation.tuning import progress_line
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.evaluation import Estimate, Result
@@ -68,22 +71,34 @@ class Search:
 
 @dataclass(frozen=True)
 class Job:
-    """One trial. It, the experiment and the result are plain values, so another process can run it."""
+    """One trial."""
 
     search: Search
     number: int
     settings: Settings
 
-    def __call__(self, experiment: Experiment) -> TrialResult:
+    def start(self, experiment: Experiment) -> Callable[[], TrialResult]:
+        """Gives a function that waits for the result."""
         search = self.search
         try:
             plan = Plan([search.detector], search.false_alarm_rate, {**search.settings, **self.settings}, search.seed)
-            result = assess(search.detector, plan, experiment)
+        except Exception as error:
+            return partial(self._failure, error)
+        return partial(self._finish, start_assessing(search.detector, plan, experiment), experiment.table.classes[0])
+
+    def _finish(self, assessed: Callable[[], Result], normal: str) -> TrialResult:
+        try:
+            result = assessed()
+        except ClusterError:
+            raise
         except Exception as error:  # each library has its own way to fail on extreme settings
-            cause = str(error) if isinstance(error, RedshankError) else f"{type(error).__name__}: {error}"
-            return TrialResult(self.number, self.settings, failure=cause)
-        metrics = _with_goals(result, experiment.table.classes[0], search.budget)
+            return self._failure(error)
+        metrics = _with_goals(result, normal, self.search.budget)
         return TrialResult(self.number, self.settings, metrics, result.train_seconds, result.score_seconds)
+
+    def _failure(self, error: Exception) -> TrialResult:
+        cause = str(error) if isinstance(error, RedshankError) else f"{type(error).__name__}: {error}"
+        return TrialResult(self.number, self.settings, failure=cause)
 
 
 def tune(experiment: Experiment, search: Search, stop: Event | None = None) -> Tuning:
@@ -128,19 +143,30 @@ def _run(
     experiment: Experiment, search: Search, sampler: Grid | Parzen, defaults: Settings, stop: Event
 ) -> tuple[list[TrialResult], Ending]:
     trials, deadline = list[TrialResult](), monotonic() + (search.timeout or math.inf)
-    try:
-        for job in _jobs(search, sampler, defaults):
-            if trials and monotonic() > deadline:
-                return trials, "timeout"
-            trial = job(experiment)
+    under_way, width = deque[Callable[[], TrialResult]](), WORKERS.get().width
+
+    def finish_all_but(count: int) -> None:
+        while len(under_way) > count:
+            trial = under_way.popleft()()
             if stop.is_set():  # a library may have turned `Stopped` into a failure of its own
                 raise Stopped
             trials.append(trial)
-            sampler.tell(job.settings, search.merit(trial))
+            sampler.tell(dict(trial.settings), search.merit(trial))
             _log.info("%s", progress_line(trial, search.metric, search.budget))
+
+    ending: Ending = "finished"
+    try:
+        for job in _jobs(search, sampler, defaults):
+            if trials and monotonic() > deadline:
+                ending = "timeout"
+                break
+            under_way.append(job.start(experiment))
+            # A sampler that learns hears of every trial before it chooses the next, however many workers there are.
+            finish_all_but(width - 1 if job.number < sampler.blind_trials else 0)
+        finish_all_but(0)
     except Stopped:
         return trials, "interrupted"
-    return trials, "finished"
+    return trials, ending
 
 
 def _jobs(search: Search, sampler: Grid | Parzen, defaults: Settings) -> Iterator[Job]:

@@ -10,6 +10,11 @@ class FileError(RedshankError):
 
     def __init__(self, name: object, cause: str) -> None:
         super().__init__(f"{name}: {cause}")
+        self._parts = str(name), cause
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can come back from a worker."""
+        return type(self), self._parts
 
 
 class UsageError(RedshankError, ValueError):

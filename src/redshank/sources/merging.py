@@ -40,7 +40,8 @@ def each_file(read: FileReader) -> Callable[[Sequence[Input], Reading], Iterator
 
     def read_all(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
         starts = [first_time(read, source, reading) if len(inputs) > 1 else 0 for source in inputs]
-        return merge_streams([(start, read(source, reading)) for start, source in zip(starts, inputs, strict=True)])
+        streams = reading.streams(read, list(zip(starts, inputs, strict=True)))
+        return merge_streams(list(zip(starts, streams, strict=True)))
 
     return read_all
 

@@ -1,6 +1,6 @@
 """Packet captures. Several are merged packet by packet, so a flow may span rotated files or the two sides of a tap."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -43,10 +43,17 @@ def _merge(inputs: Sequence[Input]) -> Iterator[Frames]:
     captures = [Capture(window_of(source), source.account, origin) for origin, source in enumerate(inputs)]
     if len(captures) == 1:
         return iter(captures[0])
-    return interleave(zip(map(_first_time, inputs), captures, strict=True), lambda batch: batch.frames["time"], _join)
+    return merge_frames(list(zip(map(first_packet_time, inputs), captures, strict=True)))
 
 
-def _first_time(source: Input) -> int:
+def merge_frames(streams: Sequence[tuple[int, Iterable[Frames]]]) -> Iterator[Frames]:
+    """Each stream comes with a time that is no later than its first packet's."""
+    if len(streams) == 1:
+        return iter(streams[0][1])
+    return interleave(streams, lambda batch: batch.frames["time"], _join)
+
+
+def first_packet_time(source: Input) -> int:
     first = next(iter(Capture(StreamWindow([source.head]), Account(""), batch_size=1)), None)
     return int(first.frames["time"][0]) if first else 0
 
@@ -57,8 +64,9 @@ def _join(parts: list[tuple[Frames, slice]], order: Array | None) -> Frames:
     buffers, indexes, size = [], [], 0
     for (data, frames), rows in parts:
         index = frames[rows].copy()
-        buffers.append(data[index["at"][0] : index["at"][-1] + index["captured"][-1]])
-        index["at"] += size - index["at"][0]
+        first = index["at"].min()  # frames that have been merged before are not in the order of their bytes
+        buffers.append(data[first : (index["at"] + index["captured"]).max()])
+        index["at"] += size - first
         indexes.append(index)
         size += len(buffers[-1])
     joined = np.concatenate(buffers)
@@ -67,8 +75,11 @@ def _join(parts: list[tuple[Frames, slice]], order: Array | None) -> Frames:
 
 
 def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
+    if reading.delegate and (batches := reading.delegate.captures(inputs, reading)):
+        return batches
     if reading.netflow:
-        return read_exports([(_first_time(each), each.account, _datagrams(each, reading)) for each in inputs], reading)
+        streams = [(first_packet_time(each), each.account, _datagrams(each, reading)) for each in inputs]
+        return read_exports(streams, reading)
     settings = reading.settings.meter
     packets = decode(read_frames(inputs, reading.span), [source.account for source in inputs], settings)
     meters = [] if reading.bins_only else [Meter(settings, reading.ledger, reading.details)]

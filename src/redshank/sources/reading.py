@@ -2,12 +2,30 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
 
 from redshank.schema.ledger import Ledger
 from redshank.schema.settings import Settings
 from redshank.schema.span import Span
 from redshank.schema.tables import Batch
 from redshank.sources.inputs import Input
+
+_Item = TypeVar("_Item")
+
+
+class Delegate(Protocol):
+    """Has files read elsewhere, with the same results and accounts."""
+
+    def captures(self, inputs: Sequence[Input], reading: "Reading") -> Iterator[Batch] | None:
+        """None if they must be read here."""
+
+    def logs(
+        self,
+        read: Callable[[Input, "Reading"], Iterator[_Item]],
+        inputs: Sequence[tuple[int, Input]],
+        reading: "Reading",
+    ) -> list[Iterator[_Item]]:
+        """As `Reading.streams`."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +41,13 @@ class Reading:
     bins_only: bool = False  # and no other
     calls: bool = False  # whether traces of system calls are read too
     requests: bool = False  # whether logs of HTTP also give the `requests` table
+    delegate: Delegate | None = None
+
+    def streams(
+        self, read: Callable[[Input, "Reading"], Iterator[_Item]], inputs: Sequence[tuple[int, Input]]
+    ) -> list[Iterator[_Item]]:
+        """What `read` gives for each input, which comes with the time at which it is needed."""
+        return self.delegate.logs(read, inputs, self) if self.delegate else [read(each, self) for _, each in inputs]
 
 
 @dataclass(frozen=True)

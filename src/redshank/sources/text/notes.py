@@ -45,12 +45,13 @@ def read_joined(read: LogReader, inputs: Sequence[Input], reading: Reading) -> I
     notebook = Notebook(reading.ledger)
     main: list[tuple[int, Iterable[Batch]]] = []
     side: list[tuple[int, Iterator[Parsed]]] = []
-    for source in inputs:
-        start, has_only_notes = _survey(read, source, reading) if len(inputs) > 1 else (0, False)
+    surveys = [_survey(read, source, reading) if len(inputs) > 1 else (0, False) for source in inputs]
+    streams = reading.streams(read, [(start, source) for (start, _), source in zip(surveys, inputs, strict=True)])
+    for (start, has_only_notes), stream in zip(surveys, streams, strict=True):
         if has_only_notes:
-            side.append((start, read(source, reading)))
+            side.append((start, stream))
         else:
-            main.append((start, map(notebook.take_notes, read(source, reading))))
+            main.append((start, map(notebook.take_notes, stream)))
     side_logs = _SideLogs(side, notebook)
     for batch in merge_streams(main):
         if "flows" in batch:

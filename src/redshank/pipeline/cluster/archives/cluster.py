@@ -1,0 +1,143 @@
+"""The connection to a Dask scheduler: checking it, starting tasks, and putting its failures into words."""
+
+import logging
+import pickle
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib.metadata import version
+from ipaddress import ip_address
+from threading import Event
+from typing import Any
+from urllib.parse import urlsplit
+
+from distributed import Client, Future, KilledWorker, Security
+from distributed.comm.core import CommClosedError
+
+from redshank import __version__
+from redshank.pipeline.workers import ClusterError, Outcome, Shared, Workers
+from redshank.schema.errors import UsageError
+
+_CONNECT_SECONDS, _JOIN_SECONDS, _REJOIN_SECONDS, _POLL_SECONDS = 3, 3, 60, 0.5
+
+
+class InterruptedWaitError(Exception):
+    pass
+
+
+class Cluster(Workers):
+    def __init__(self, client: Client, address: str) -> None:
+        self._client: Any = client
+        self.address = address
+        self._shared: tuple[object, Future[Any]] | None = None
+        self.workers = self._await_workers(_JOIN_SECONDS)
+        self.width = sum(self.workers.values())
+        self._require_same_version()
+
+    def start(self, job: Callable[[Shared], Outcome], shared: Shared) -> Callable[[], Outcome]:
+        if self._shared is None or self._shared[0] is not shared:
+            # Not scattered: what the scheduler keeps as a task's argument outlives any worker.
+            self._shared = shared, self.submit(pickle.loads, pickle.dumps(shared, pickle.HIGHEST_PROTOCOL))
+        return partial(self.result, self.submit(job, self._shared[1]))
+
+    def submit(self, task: Callable[..., Any], *given: Any, near: str | None = None, priority: int = 0) -> Future[Any]:
+        """`near` is the worker that is to run it, as long as that one lives."""
+        place = {"workers": [near], "allow_other_workers": True} if near else {}
+        future: Future[Any] = self._client.submit(task, *given, pure=False, priority=priority, **place)
+        return future
+
+    def result(self, future: Future[Any], stop: Event | None = None) -> Any:
+        try:
+            while not (stop and stop.is_set()):
+                if self._is_done(future):
+                    with suppress(TimeoutError):  # its worker has died since
+                        return future.result(_POLL_SECONDS)
+                else:
+                    self.workers = self._await_workers(_REJOIN_SECONDS)
+        except KilledWorker:
+            raise self.failure("a task killed each worker that tried it, perhaps for want of memory") from None
+        except (CancelledError, CommClosedError, ConnectionError):
+            raise self.failure("the connection to the scheduler was lost") from None
+        raise InterruptedWaitError
+
+    def on_each_worker(self, task: Callable[..., Any], *given: Any) -> dict[str, Any]:
+        """By address, what it returned or raised."""
+        return dict(self._client.run(task, *given, on_error="return"))
+
+    def failure(self, cause: str) -> ClusterError:
+        return ClusterError(f"{self.address}: {cause}")
+
+    def _is_done(self, future: Any) -> bool:
+        with suppress(TimeoutError):
+            future.exception(_POLL_SECONDS)
+        return bool(future.done())
+
+    def _await_workers(self, seconds: float) -> dict[str, int]:
+        """The threads of each, by address."""
+        deadline = time.monotonic() + seconds
+        while not (threads := self._client.nthreads()):
+            if time.monotonic() > deadline:
+                raise self.failure(f"the scheduler has no workers; start one with: dask worker {self.address}")
+            time.sleep(0.1)
+        return dict(sorted(threads.items()))
+
+    def _require_same_version(self) -> None:
+        """Asked through the standard library, which is there even where Redshank is not."""
+        found = {f"the worker {name}": each for name, each in self.on_each_worker(version, "redshank").items()}
+        try:
+            found["the scheduler"] = self._client.run_on_scheduler(version, "redshank")
+        except ImportError as error:
+            found["the scheduler"] = error
+        for name, theirs in found.items():
+            if theirs != __version__ and not isinstance(theirs, OSError):  # a worker that has just left
+                has = f"Redshank {theirs}" if isinstance(theirs, str) else "no Redshank"
+                raise self.failure(f"{name} has {has}, and needs the same as this machine, {__version__}")
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Cluster]:
+    address = checked_address(address)
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures reach us as exceptions too
+    warnings.filterwarnings("ignore", "Sending large graph")
+    client = _connect(address)
+    try:
+        yield Cluster(client, address)
+    finally:
+        with suppress(TimeoutError):
+            client.close(_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+
+
+def checked_address(address: str) -> str:
+    """Whoever can speak on a Dask connection can run code at both its ends."""
+    full = address if "://" in address else f"tcp://{address}"
+    try:
+        parts = urlsplit(full)
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not (host and port and parts.scheme in ("tcp", "tls")) or "@" in full or full != f"{parts[0]}://{parts[1]}":
+        raise UsageError(f"--cluster takes an address such as tls://HOST:8786 or tcp://127.0.0.1:8786, not {address!r}")
+    if parts.scheme == "tcp" and not _is_loopback(host):
+        raise UsageError(f"{address}: Dask runs whatever code it is sent, so use tls:// anywhere but on loopback")
+    return full
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _connect(address: str) -> Client:
+    security: Any = Security(require_encryption=True) if address.startswith("tls") else Security()  # type: ignore[no-untyped-call]
+    if address.startswith("tls") and not (security.tls_ca_file and security.tls_client_cert):
+        raise UsageError(f"{address}: set distributed.comm.tls.ca-file and .client.cert in Dask's configuration")
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, security=security, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, RuntimeError) as error:
+        cause = str(error.__cause__ or error).rpartition(">: ")[2]
+        raise ClusterError(f"{address}: no Dask scheduler could be reached there ({cause or 'no answer'})") from None
