@@ -10,7 +10,7 @@ demo: .venv/.installed
 	$(BIN)/redshank demo
 
 test: .venv/.installed-extras
-	$(BIN)/pytest -ra $(ARGS)
+	$(BIN)/pytest -ra -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/.installed-extras
 	$(BIN)/ruff check .

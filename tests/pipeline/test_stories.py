@@ -49,7 +49,7 @@ def stages(office):
 
 def test_a_story_is_one_incident_told_in_order(office, written):
     [story] = redshank.analyze(written(*stages(office), everyday.browsing(office), everyday.file_sharing(office)))
-    assert [each.kind for each in story.evidence] == ["port_scan", "password_guessing", "beacon", "exfiltration"]
+    assert story.kinds == ("port_scan", "password_guessing", "beacon", "exfiltration", "anomaly")
     places = [story.title.index(verb) for verb in ("scanned", "guessed", "beaconed", "uploaded")]
     assert places == sorted(places)
     assert story.severity == "critical"
@@ -88,7 +88,7 @@ def test_a_scan_does_not_take_the_blame_for_a_beacon_that_came_before_it(office,
     calls = attacks.beacon(office, office.file_server, CONTROLLER, start=2 * HOUR)
     scan = attacks.port_scan(office, office.workstations[0], [office.file_server], start=6 * HOUR)
     incidents = redshank.analyze(written(calls, scan, everyday.browsing(office)))
-    assert sorted(each.kinds for each in incidents) == [("beacon",), ("port_scan",)]
+    assert sorted(each.kinds for each in incidents) == [("beacon",), ("port_scan", "anomaly")]
 
 
 def test_a_short_input_says_so_and_the_other_detectors_still_run(written, cli):

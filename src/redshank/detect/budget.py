@@ -108,9 +108,12 @@ class Share:
 
     def _fit(self) -> np.ndarray:
         per_week = self._budget.per_week / len(self._budget.shares)
-        chances = max(1, self.subjects / _SMALL_SITE) * BaselineSettings.incidents_per_week / per_week
         if self.holds_for:
             chances = max(1, self.subjects / self.holds_for)
+        else:  # a detector with a threshold of its own spends nothing at a quiet site
+            methods = sum(not share.holds_for for share in self._budget.shares)
+            tightness = methods * BaselineSettings.incidents_per_week / self._budget.per_week
+            chances = max(1, self.subjects / _SMALL_SITE) * tightness
         least = max(1 + _USUAL_EXCESS * math.log(chances), _TAIL_START)
         watched = sum(last - first for first, last in self.days.values())
         allowed = per_week * max(watched, _HOUR) / (7 * DAY)

@@ -46,7 +46,7 @@ class _Groups:
 
 def correlate(evidence: Iterable[Evidence], gap: timedelta) -> list[list[Evidence]]:
     """Each group is in order of time."""
-    items = sorted(evidence, key=lambda each: (each.start, each.detector, each.subject))
+    items = sorted(evidence, key=lambda each: (each.start, each.kind == "anomaly", each.detector, each.subject))
     groups = _Groups(len(items))
     by_culprit: dict[str, list[int]] = defaultdict(list)
     for index, item in enumerate(items):

@@ -70,7 +70,7 @@ def _incident(group: Sequence[Evidence]) -> Incident:
         score=urgency,
         start=first.start,
         end=max(each.end for each in group),
-        kinds=tuple(dict.fromkeys(each.kind for each in shown)),
+        kinds=tuple(sorted(dict.fromkeys(each.kind for each in shown), key=lambda kind: kind == "anomaly")),
         sources=tuple(dict.fromkeys(name for each in group for name in each.sources))[:MOST_PARTIES],
         targets=tuple(dict.fromkeys(name for each in group for name in each.targets))[:MOST_PARTIES],
         evidence=tuple(shown),

@@ -74,7 +74,7 @@ def test_what_is_undefined_is_none():
     result = summarise("d", [trial([0, 0], [1, 2], [0, 0])], YARDSTICK)
     undefined = {name for name, found in result.metrics.items() if found == Estimate()}
     assert set(result.metrics) - undefined == {
-        "false_alarm_rate", "specificity", "accuracy", "error_rate", "class_accuracy", "cost",
+        "false_alarm_rate", "specificity", "accuracy", "error_rate", "class_accuracy", "macro_recall", "cost",
     }  # fmt: skip
     assert result.roc == []
 
