@@ -83,7 +83,7 @@ def test_the_stated_threshold_is_where_the_baseline_starts_to_alarm(log):
     def after_sending(size):
         return redshank.explain(HOST, log(ROUTINE, visits(HOST, [200], "203.0.113.9", size)), only="baseline")
 
-    near = after_sending(2_000_000).nearest
+    near = after_sending(4_000_000).nearest
     assert (near.start, near.set_by) == (START + timedelta(minutes=200), "ordinary limit")
     assert near.usual < near.seen < near.limit
     assert after_sending(int(0.9 * near.limit)).nearest.ratio < 1 <= after_sending(int(1.1 * near.limit)).nearest.ratio

@@ -166,7 +166,7 @@ class OrdinarySettings:
     new_service_flows: Limits = (30, 60, 200, 5)
     new_service_repeats: Limits = (6, 12, 80, 4)
     held: Limits = (8, 8, 8, 5)
-    upload: Limits = (1e6, 2e6, 4e6, 10)
+    upload: Limits = (2e6, 4e6, 8e6, 10)
     lookups: Limits = (300, 800, 2500, 30)
     new_lookups: Limits = (300, 800, 2500, 4)
     socket_lookups: Limits = (20, 40, 80, 4)

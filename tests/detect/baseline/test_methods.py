@@ -23,10 +23,10 @@ def found(alarms):
 
 def test_threshold_finds_a_fixed_limit_passed_and_nothing_under_it(found, alarms):
     usual = browsing(6)
-    alarm = found("threshold", usual, burst(4, 12e6))
-    assert alarm.summary.startswith(f"sent 12 MB to {STRANGER}:443 within five minutes, from 04:00")
-    assert "up to 1 MB is ordinary for any host" in alarm.summary
-    assert alarms(usual, burst(4, 8e6), only="threshold") == []
+    alarm = found("threshold", usual, burst(4, 24e6))
+    assert alarm.summary.startswith(f"sent 24 MB to {STRANGER}:443 within five minutes, from 04:00")
+    assert "up to 2 MB is ordinary for any host" in alarm.summary
+    assert alarms(usual, burst(4, 16e6), only="threshold") == []
 
 
 def test_mean_std_finds_what_is_outside_the_hosts_interval_but_under_the_fixed_limit(found, alarms):
