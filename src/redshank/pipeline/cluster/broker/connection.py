@@ -1,7 +1,9 @@
 """Connects to the broker, and sets up the stream."""
 
 import logging
+import os
 import ssl
+from collections import deque
 from contextlib import suppress
 
 from redshank.pipeline.cluster.broker.access import Access
@@ -17,7 +19,6 @@ except ImportError:
     raise RedshankError("the broker needs nats-py; in Redshank's folder, run: pip install '.[cluster]'") from None
 
 BROKER_ERRORS = (nats.errors.Error, OSError)  # time-outs and TLS failures among them
-_log = logging.getLogger(__name__)
 logging.getLogger("asyncio").addFilter(lambda record: "eof_received" not in str(record.msg))  # harmless, at each close
 _KEPT_SECONDS, _DUPLICATE_SECONDS = 7 * 86400, 120
 _SHARE_OF_DISK, _KEPT_BYTES = 0.8, 1 << 30
@@ -31,25 +32,30 @@ class RefusedError(RedshankError):
     """The broker and we do not trust each other, which waiting will not mend."""
 
 
-async def connect(access: Access, reconnect: bool = False) -> Client:
-    """One try. With `reconnect`, a connection that was once made is made again whenever it breaks."""
-    client = Client()
+async def connect(access: Access) -> Client:
+    """Gives up within seconds. A connection that breaks stays broken: the caller makes another."""
+    client, causes = Client(), deque[Exception](maxlen=1)
+
+    async def note(error: Exception) -> None:
+        causes.append(error)
+
     try:
         await client.connect(
             access.url,
             tls=access.tls,
-            error_cb=_note,
+            error_cb=note,
             allow_reconnect=False,
-            max_reconnect_attempts=-1,
-            reconnect_time_wait=1,
-            connect_timeout=5,
+            max_reconnect_attempts=1,  # the least: it also governs the first connection, and 0 means for ever
+            reconnect_time_wait=0,
+            connect_timeout=3,
             ping_interval=5,
+            max_outstanding_pings=12,  # on a slow link, pings wait behind a large message
         )
     except BROKER_ERRORS as error:
+        failure = _failure(access, causes[0] if causes else error)
         with suppress(*BROKER_ERRORS):
             await client.close()
-        raise _failure(access, error) from None
-    client.options["allow_reconnect"] = reconnect
+        raise failure from None
     return client
 
 
@@ -82,8 +88,5 @@ def _failure(access: Access, error: Exception) -> RedshankError:
         return RefusedError(f"{broker} offers no TLS")
     if "authorization" in str(error).lower() or "CERTIFICATE" in str(error):
         return RefusedError(f"{broker} refuses this credential; it may have been revoked, or the broker not reloaded")
-    return BrokerAwayError(f"{broker} cannot be reached ({getattr(error, 'strerror', None) or 'no answer'})")
-
-
-async def _note(error: Exception) -> None:
-    _log.debug("broker: %r", error)
+    cause = os.strerror(error.errno) if isinstance(error, ConnectionError) and error.errno else None
+    return BrokerAwayError(f"{broker} cannot be reached ({cause or getattr(error, 'strerror', None) or 'no answer'})")
