@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from redshank.schema.errors import RedshankError
 from redshank.store import StoreError, open_store
-from redshank.store.checkpoints import find_checkpoint, saving_checkpoint
+from redshank.store.checkpoints import claiming, find_checkpoint, saving_checkpoint
 from redshank.store.incidents import count_incidents
+from redshank.store.private import writing_durably
 from redshank.store.publishing import publish
 from tests.support.incidents import story
 from tests.support.stored_flows import steady_flows, store_flows
@@ -49,6 +50,36 @@ def test_everything_is_private_whatever_the_umask(store_location):
     finally:
         os.umask(before)
     assert modes == {(True, 0o700), (False, 0o600)}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+def test_what_root_adds_belongs_to_the_owner_of_the_store(tmp_path):
+    (folder := tmp_path / "store").mkdir()
+    os.chown(folder, 4242, 4242)
+    with open_store(folder) as store, claiming(store, "a"):
+        store_flows(store, steady_flows(5))
+        with saving_checkpoint(store, "a"):
+            pass
+        assert {path.stat().st_uid for path in folder.rglob("*")} == {4242}
+
+
+def test_a_link_in_the_place_of_a_draft_is_not_followed(tmp_path):
+    (other := tmp_path / "other").write_text("mine")
+    (tmp_path / ".file.part").symlink_to(other)
+    with writing_durably(tmp_path / "file") as stream:
+        stream.write(b"new")
+    assert (other.read_text(), (tmp_path / "file").read_text()) == ("mine", "new")
+
+
+def test_a_password_from_a_file_outlasts_a_change_of_user(postgresql_url, tmp_path, monkeypatch):
+    (passwords := tmp_path / "pgpass").touch(0o600)
+    passwords.write_text(f"*:*:*:*:{(password := sa.make_url(postgresql_url).password or 'hunter2')}")
+    monkeypatch.setenv("PGPASSFILE", str(passwords))
+    with open_store(postgresql_url) as store:
+        store.prepare_for_another_user()
+        passwords.unlink()
+        with store.reading() as connection:
+            assert connection.connection.driver_connection.info.password == password
 
 
 def test_a_checkpoint_is_replaced_whole_or_not_at_all(sqlite_store):

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from redshank.store.database import Store, StoreError
-from redshank.store.private import file_name_of, locked, private_folder, writing_durably
+from redshank.store.private import file_name_of, inner_file, inner_folder, locked, writing_durably
 
 
 @contextmanager
 def saving_checkpoint(store: Store, origin: str) -> Iterator[BinaryIO]:
     """Replaces the last one if the block succeeds."""
     path = _path(store, origin)
-    with store.guarding(), locked(private_folder(path.parent)), writing_durably(path) as stream:
+    with store.guarding(), locked(inner_folder(path.parent)), writing_durably(path) as stream:
         yield stream
 
 
@@ -29,8 +29,8 @@ def claiming(store: Store, origin: str) -> Iterator[None]:
     path = _path(store, origin).with_suffix(".lock")
     with ExitStack() as stack:
         with store.guarding():
-            private_folder(path.parent)
-            path.touch(0o600)
+            inner_folder(path.parent)
+            inner_file(path)
             try:
                 fcntl.flock(stack.enter_context(path.open("rb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import sqlalchemy as sa
 
@@ -39,6 +39,15 @@ class Store:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def prepare_for_another_user(self) -> None:
+        """It connects again as that user, who cannot read this one's `~/.pgpass`, so the login is kept."""
+        if self.engine.dialect.name == "postgresql":
+            with self.reading() as connection:
+                driver: Any = connection.connection.driver_connection
+                login = {"user": driver.info.user, "password": driver.info.password}
+            sa.event.listen(self.engine, "do_connect", lambda _, __, ___, parameters: parameters.update(login))
+        self.close()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:

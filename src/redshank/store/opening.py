@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from redshank.schema.errors import UsageError
 from redshank.schema.settings import StoreSettings
 from redshank.store.database import Store, StoreError
-from redshank.store.private import locked, private_folder
+from redshank.store.private import inner_file, locked, private_folder
 from redshank.store.tables import state
 
 STORE_VERSION = 1  # the last migration
@@ -85,7 +85,7 @@ def _open_folder(store: Store, create: bool) -> None:
             if any(path.name != "lost+found" for path in folder.iterdir()):
                 raise StoreError(store.name, "this folder holds other files and is no store; name a new or empty one")
             folder.chmod(0o700)
-            (folder / DATABASE).touch(0o600)  # SQLite gives its WAL files the same mode
+            inner_file(folder / DATABASE)  # SQLite gives its WAL files the same mode and owner
         _bring_up_to_date(store, create=True)
 
 

@@ -136,7 +136,7 @@ def _give_up_root(run: LiveRun, store: Store | None, user: str | None) -> str | 
     if not (run.source.is_socket or user):
         return None
     if store:
-        store.close()  # it connects again, as the new user
+        store.prepare_for_another_user()
     needed = [Path(run.source.place)] if run.source.kind == "follow" else []
     needed += [Path(place) for each in run.settings.output if (place := each.file or each.syslog)]
     return give_up_root(user, [private_folder(store.folder)] if store else [], needed)

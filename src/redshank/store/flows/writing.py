@@ -23,7 +23,7 @@ from redshank.store.flows.parts import (
     hour_name,
 )
 from redshank.store.flows.repeats import Repeats
-from redshank.store.private import file_name_of, locked, private_folder
+from redshank.store.private import file_name_of, inner_folder, locked
 
 _COLUMNS = {"flows": list(FLOWS), "dns": list(DNS)}
 _ADDRESSES = ("src_ip", "dst_ip")
@@ -77,7 +77,7 @@ class FlowWriter:
 
     def _append(self, hour: Path, table: Kept, rows: pl.DataFrame) -> None:
         public = self._publish(rows)
-        with locked(private_folder(hour.parent)):
+        with locked(inner_folder(hour.parent)):
             parts = current_parts(hour, table)
             with self._repeats.leaving_out(public, parts, (hour, table)) as new:
                 if len(new):
@@ -89,7 +89,7 @@ class FlowWriter:
 
     def _compact(self, is_over: Callable[[tuple[Path, Kept]], bool]) -> None:
         for hour, table in sorted(self._open_hours):
-            with locked(private_folder(hour.parent)):
+            with locked(inner_folder(hour.parent)):
                 own = [part for part in current_parts(hour, table) if part.origin == self._origin]
                 for group in _groups(own):
                     if len(group) >= (2 if is_over((hour, table)) else _MOST_SMALL):

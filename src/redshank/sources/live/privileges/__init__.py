@@ -31,6 +31,9 @@ def give_up_root(user: str | None = None, owned: Sequence[Path] = (), needed: Se
     account = _account(user or next(iter(owners), invoker if invoker != "0" else "nobody"))
     if account.pw_uid == 0:
         return None
+    if others := [owner for owner in owners if int(owner) != account.pw_uid]:
+        owner_name = _account(others[0]).pw_name
+        raise UsageError(f"the store belongs to {owner_name}; name that user, or chown it to {account.pw_name}")
     groups = os.getgrouplist(account.pw_name, account.pw_gid)
     hold_kernels()
     try:
