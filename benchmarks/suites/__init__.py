@@ -1,4 +1,19 @@
-from . import calls, captures, cluster, console, live, logs, models, netflow, pisa, rules, signatures, startup, traces
+from . import (
+    broker,
+    calls,
+    captures,
+    cluster,
+    console,
+    live,
+    logs,
+    models,
+    netflow,
+    pisa,
+    rules,
+    signatures,
+    startup,
+    traces,
+)
 
 SUITES = {
     "startup": startup.comparisons,
@@ -13,6 +28,7 @@ SUITES = {
     "rules": rules.comparisons,
     "signatures": signatures.comparisons,
     "traces": traces.comparisons,
+    "broker": broker.comparisons,
     "cluster": cluster.comparisons,
     "console": console.comparisons,
 }

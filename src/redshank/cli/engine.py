@@ -30,7 +30,8 @@ def engine(store: str, share: str, name: str, home_net: tuple[str, ...], config:
     from redshank.cli.session import stop_on_signals
     from redshank.detect.sharing import Share
     from redshank.pipeline.cluster.broker.access import find_access
-    from redshank.pipeline.cluster.engine.starting import BrokerRun, run_engine
+    from redshank.pipeline.cluster.engine.feed import BrokerRun
+    from redshank.pipeline.cluster.engine.starting import run_engine
     from redshank.pipeline.run import chosen_settings
     from redshank.pipeline.watching.starting import WatchOptions
 

@@ -37,6 +37,7 @@ class Service:
     ) -> None:
         self.run, self.reader, self.printer, self.troubles = run, reader, printer, troubles
         self.responder = responder
+        self.worries = Troubles()  # about other processes, and so no reason for this one to fail at its end
         self.filer: Filer | None = None
         self.models: Subscription | None = None
         self.look: Look | None = None

@@ -37,7 +37,12 @@ def health_of(service: "Service") -> Health:
         learning=learning,
         spending=ledger.spending._asdict() if ledger.spending else None,
         model_version=service.models.number if service.models else None,
-        troubles=[*service.troubles, *service.responder.troubles, *(service.models.troubles if service.models else ())],
+        troubles=[
+            *service.troubles,
+            *service.worries,
+            *service.responder.troubles,
+            *(service.models.troubles if service.models else ()),
+        ],
         outputs=service.responder.outputs(),
         blocking=service.responder.blocking(),
         errors=service.troubles.errors,

@@ -16,6 +16,7 @@ from redshank.store import open_store
 from redshank.store.filters import Filter
 from redshank.store.flows.parts import current_parts, flow_folder, hour_names
 from redshank.store.incidents import list_incidents
+from redshank.store.sensors import list_sensors
 from redshank.store.shares import last_progress
 from tests.support.clusters import SENSORS, running_cluster, until
 
@@ -111,6 +112,7 @@ def assert_as_analyze(cluster, engines, path):
         assert [engine.wait() for engine in engines] == [0, 0], cluster.said("engine 1")
         assert stored_incidents(store) == list(map(json_line, expected))
         assert stored_flows(store).equals(flows)
+        assert {each.health["name"] for each in list_sensors(store) if each.kind == "sensor"} == set(SENSORS)
     told = [json.loads(line) for line in (cluster.folder / "told.json").read_text().splitlines()]
     assert len(told) >= sum(not each.is_lead for each in expected)
     assert set(Counter((each["id"], each["severity"]) for each in told).values()) == {1}

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from threading import Event
 
+from redshank.detect.sharing import Share
 from redshank.pipeline.cluster.broker.access import Access
 from redshank.pipeline.cluster.broker.subjects import sensor_of
 from redshank.pipeline.cluster.broker.wire import BadMessageError, Heartbeat, Kind, Message, decode
 from redshank.pipeline.cluster.engine.merging import Merger
 from redshank.pipeline.cluster.engine.tailing import TICK, Delivery, Tail
+from redshank.pipeline.run import Bins
+from redshank.pipeline.watching.live_run import LiveRun, Source
+from redshank.schema.errors import UsageError
 from redshank.schema.ledger import Account
+from redshank.schema.settings import Settings
 from redshank.schema.tables import FLOW_DETAILS, FLOWS, Batch, conform
 from redshank.schema.wording import printable
 from redshank.sources.live import Counts, Position
@@ -18,6 +23,7 @@ from redshank.sources.reading import Reading
 
 _log = logging.getLogger(__name__)
 _MOST_REASONS = 20
+_NEEDED, _INCOMPLETE = ("start", "src_ip", "dst_ip", "proto"), "flows had no start, address or protocol"
 
 
 class BrokerFeed:
@@ -77,9 +83,10 @@ class BrokerFeed:
         columns = {**FLOWS, **FLOW_DETAILS} if self._reading.details else FLOWS
         if flows.width < len(columns):
             self._account.warn(f"sensor {sensor} sends no details of flows, which the model or the rules need")
-        if flows["start"].has_nulls() or flows["src_ip"].has_nulls() or flows["dst_ip"].has_nulls():
-            raise BadMessageError("a flow lacks its start or an address")
-        return replace(message, batch={"flows": conform(flows, columns)})
+        whole = flows.drop_nulls(_NEEDED) if any(flows[name].has_nulls() for name in _NEEDED) else flows
+        if len(whole) < len(flows):
+            self._reading.ledger.losses[_INCOMPLETE] += len(flows) - len(whole)
+        return replace(message, batch={"flows": conform(whole, columns)})
 
     def _set_aside(self, sensor: str, sequence: int, error: BadMessageError) -> None:
         """It stays in the stream, where it can be looked at by its number."""
@@ -89,3 +96,21 @@ class BrokerFeed:
         if reason not in skipped:
             _log.warning("Warning: message %s %s", f"{sequence:,}", reason)
         skipped[reason] += 1
+
+
+class BrokerRun(LiveRun):
+    feed: BrokerFeed
+
+    def __init__(self, access: Access, share: Share, settings: Settings) -> None:
+        if share.number > 1:  # so all engines can have the same file of settings
+            settings = replace(settings, output=(), blocking=Settings().blocking)
+        super().__init__(Source("broker", "the broker's sensors"), settings)
+        self.access, self.share = access, share
+
+    def batches(self, details: bool = False, packets: bool = False, bins: Bins = None) -> Iterator[Batch]:
+        if packets or bins:
+            raise UsageError("sensors send no packets, which this detector or model needs: use `redshank watch`")
+        return super().batches(details)
+
+    def open(self, position: Position | None = None) -> None:
+        self.feed = BrokerFeed(self.access, self.wanted, self.stop, position)

@@ -1,4 +1,4 @@
-"""What an engine's health says about the sensors."""
+"""What an engine has to say about the sensors, in its own health and in theirs."""
 
 from redshank.pipeline.cluster.engine.roster import Member
 from redshank.pipeline.watching.troubles import Troubles
@@ -19,15 +19,21 @@ def report_on_sensors(position: Position, grace_seconds: float, troubles: Troubl
         silence = (position["clock"] - member.heard) / SECOND
         is_silent = member.is_running and min(grace_seconds, SILENT_SECONDS) <= silence < _MISSED_SECONDS
         troubles.report(f"hear from sensor {name}", "it has fallen silent" * is_silent)
-        notes += [f"{_ABOUT}{name}: {remark}" for remark in _remarks(member)]
+        notes += [f"{_ABOUT}{name}: {remark}" for remark in (*_wrong_clock(member), *_mishaps(member))]
     ledger.notes[:] = notes
 
 
-def _remarks(member: Member) -> list[str]:
-    seconds = member.offset / SECOND
-    clock = f"its clock is {duration(abs(seconds))} {'behind' if seconds > 0 else 'ahead of'} the broker's"
+def wrong_clocks(position: Position) -> dict[str, list[str]]:
+    return {name: _wrong_clock(Member(**facts)) for name, facts in position["members"].items()}
+
+
+def _wrong_clock(member: Member) -> list[str]:
+    error = f"{duration(abs(member.offset) / SECOND)} {'behind' if member.offset > 0 else 'ahead of'}"
+    return [f"its clock is {error} the broker's, and its times are corrected"] * bool(member.offset)
+
+
+def _mishaps(member: Member) -> list[str]:
     remarks = {
-        f"{clock}, and its times are corrected": member.offset,
         f"{counted(member.late_rows, 'row')} came late, and were used all the same": member.late_rows,
         f"{counted(member.missing_messages, 'message')} never came": member.missing_messages,
     }

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from redshank.incidents.casefile import Casefile
-from redshank.pipeline.cluster.engine.reporting import report_on_sensors
+from redshank.pipeline.cluster.broker.relay import Relay
+from redshank.pipeline.cluster.engine.feed import BrokerRun
+from redshank.pipeline.cluster.engine.reporting import report_on_sensors, wrong_clocks
 from redshank.pipeline.watching.case import Case, Look
-from redshank.pipeline.watching.live_run import LiveRun
 from redshank.pipeline.watching.reader import Mark
 from redshank.pipeline.watching.saving import Snapshot
 from redshank.pipeline.watching.service import Service
@@ -47,8 +48,9 @@ class _Sharing(Service):
 class Leader(_Sharing):
     """The first share, or the only one. It stores the flows, and publishes."""
 
-    def __init__(self, store: Store, team: str, run: LiveRun, case: Case, saved: Snapshot, *parts: Any) -> None:
+    def __init__(self, store: Store, team: str, run: BrokerRun, case: Case, saved: Snapshot, *parts: Any) -> None:
         super().__init__(store, team, run, case, saved, *parts)
+        self._feed, self._relay = run.feed, Relay(run.access, store)
         self._heard = self._last_read = (saved.bookmark.position or {}).get("heard", 0)
         self._open: dict[int, tuple[Evidence, ...]] = {}
         self._goals = dict.fromkeys(range(2, self._share.of + 1), (1, time.monotonic()))  # and since when
@@ -61,7 +63,9 @@ class Leader(_Sharing):
                 self._listen()
                 self._note_stragglers()
         if mark.position:
-            report_on_sensors(mark.position, self.run.settings.watch.grace_seconds, self.troubles, self.run.ledger)
+            report_on_sensors(mark.position, self.run.settings.watch.grace_seconds, self.worries, self.run.ledger)
+            with self.worries.guarding("pass word between the sensors and the console"):
+                self._relay.pass_on(self._feed.heartbeats, wrong_clocks(mark.position))
         super()._pause_at(mark._replace(position=mark.position and mark.position | {"heard": self._heard}))
 
     def _listen(self) -> None:
@@ -81,7 +85,7 @@ class Leader(_Sharing):
                 self._goals[number] = goal, since = max(self._reached, 1), time.monotonic()
             is_late = time.monotonic() - since > self.run.settings.watch.grace_seconds
             cause = "it is stopped or behind, so its part of the traffic is not judged yet"
-            self.troubles.report(f"hear from engine {number}/{self._share.of}", cause * is_late)
+            self.worries.report(f"hear from engine {number}/{self._share.of}", cause * is_late)
 
     def _look(self, unsettled: list[Batch]) -> Look | None:
         return super()._look(unsettled) if self._has_listened else None
