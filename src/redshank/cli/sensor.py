@@ -27,6 +27,7 @@ from redshank.cli.options import FILE
     help="Past this, the oldest rows are dropped.",
 )
 @click.option("--details", is_flag=True, help="Send all columns of flows, and HTTP requests, for models and rules.")
+@click.option("--ipfix", metavar="HOST:PORT", help="Also export flows as IPFIX over UDP; only that, without a broker.")
 @click.option("--user", metavar="NAME", help="Whom to become once the socket is open, if started as root.")
 @click.option("--host", metavar="NAME", help="The name or address of the host whose system-call logs name none.")
 @click.option("--config", type=FILE, metavar="FILE", help="A TOML file of settings.")

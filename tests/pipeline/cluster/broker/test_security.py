@@ -68,7 +68,7 @@ def test_no_credential_or_another_brokers_is_refused(secure_broker, tmp_path):
         trusting = ssl.create_default_context(cafile=secure_broker.folder / "ca.pem")
         if certificate:
             trusting.load_cert_chain(certificate)
-        with pytest.raises(RefusedError, match="refuses"):
+        with pytest.raises(RedshankError, match="refuses"):
             asyncio.run(connect(Access(f"tls://{secure_broker.url}", "north", trusting)))
     assert stored(secure_broker) == []
 

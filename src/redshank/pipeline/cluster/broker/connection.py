@@ -88,5 +88,7 @@ def _failure(access: Access, error: Exception) -> RedshankError:
         return RefusedError(f"{broker} offers no TLS")
     if "authorization" in str(error).lower() or "CERTIFICATE" in str(error):
         return RefusedError(f"{broker} refuses this credential; it may have been revoked, or the broker not reloaded")
+    if isinstance(error, ConnectionResetError) and access.tls:  # its alert is often lost as it hangs up
+        return BrokerAwayError(f"{broker} hung up: it is stopping, or refuses this certificate")
     cause = os.strerror(error.errno) if isinstance(error, ConnectionError) and error.errno else None
     return BrokerAwayError(f"{broker} cannot be reached ({cause or getattr(error, 'strerror', None) or 'no answer'})")

@@ -4,8 +4,9 @@ import logging
 import os
 import socket
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from redshank.pipeline.cluster.sensor.collector import Collector
 from redshank.pipeline.cluster.sensor.spool import Spool
 from redshank.pipeline.watching.bookmark import Bookmark
 from redshank.pipeline.watching.live_run import LiveRun
+from redshank.respond.ipfix import IpfixExporter
 from redshank.respond.summary import summary_lines
 from redshank.schema.errors import FileError, RedshankError
 from redshank.schema.tables import Batch
@@ -35,6 +37,7 @@ class SensorOptions:
     spool: Path | None = None
     spool_limit: float = 1000  # megabytes
     details: bool = False
+    ipfix: str | None = None
     user: str | None = None
 
 
@@ -42,8 +45,34 @@ def sense(run: LiveRun, options: SensorOptions) -> None:
     """Until the input ends and the broker has it all, or `run.stop` is set."""
     run.takes_calls, run.wants_requests = True, options.details
     batches = run.batches(options.details)
-    with ExitStack():
-        _send(run, batches, lambda batch: None, options)
+    with _exporting(options.ipfix, run) as export:
+        if options.ipfix and not (options.broker or options.credential):
+            _export_alone(run, batches, export, options)
+        else:
+            _send(run, batches, export, options)
+    _log.info("%s", "\n".join(summary_lines(run.ledger)))
+
+
+@contextmanager
+def _exporting(address: str | None, run: LiveRun) -> Iterator[Callable[[Batch], None]]:
+    if address is None:
+        yield lambda batch: None
+        return
+    with closing(IpfixExporter(address)) as exporter:
+        yield lambda batch: exporter.send(batch["flows"]) if "flows" in batch else None
+    run.ledger.losses += Counter({"IPFIX records could not be sent": exporter.lost})
+    run.ledger.note(f"{counted(exporter.records, 'IPFIX record')} went to {address}")
+
+
+def _export_alone(
+    run: LiveRun, batches: Iterator[Batch], export: Callable[[Batch], None], options: SensorOptions
+) -> None:
+    user = _open_socket(run, options.user, [])
+    if not run.source.is_socket:
+        run.open()
+    _log.info("%s", printable(f"Sending {run.feed.name} to {options.ipfix} as IPFIX{user}"))
+    for batch in batches:
+        export(batch)
 
 
 def _send(run: LiveRun, batches: Iterator[Batch], export: Callable[[Batch], None], options: SensorOptions) -> None:
@@ -106,11 +135,11 @@ def _wait_while(is_busy: Callable[[], bool], run: LiveRun) -> None:
 
 def _sum_up(run: LiveRun, collector: Collector, spool: Spool, sent_bytes: int) -> None:
     ledger = run.ledger
-    ledger.losses += {"rows were dropped from the full spool": spool.lost_rows}
+    ledger.losses += Counter({"rows were dropped from the full spool": spool.lost_rows})
     if late := collector.heartbeat().late_rows:
         ledger.note(f"{counted(late, 'row')} came later than the watermark had promised")
     if collector.repeated_rows:
         ledger.note(f"{counted(collector.repeated_rows, 'row')} had been taken before, by the spool's record")
     if spool.rows:
         ledger.note(f"the spool keeps {counted(spool.rows, 'row')} for the next start")
-    _log.info("%s", "\n".join([*summary_lines(ledger), f"Sent {counted(sent_bytes, 'byte')}"]))
+    ledger.note(f"the broker took {counted(sent_bytes, 'byte')}")
