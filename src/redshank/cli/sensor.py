@@ -52,7 +52,7 @@ def sensor(
     from redshank.pipeline.watching.live_run import LiveRun, Source
 
     settings, is_live = chosen_settings(config=config), given or inputs == ("-",)
-    kind, place = given[0] if given else ("pipe", "-")
-    run = LiveRun(Source(kind, place, capture_filter), settings, host) if is_live else FileRun(inputs, settings, host)
+    source = Source(*given[0])._replace(capture_filter=capture_filter) if given else Source("pipe")
+    run = LiveRun(source, settings, host) if is_live else FileRun(inputs, settings, host)
     stop_on_signals(run)
     sense(run, SensorOptions(**chosen))

@@ -1,13 +1,16 @@
-"""The watermark and the interim rows, on a clock of the test's own."""
+"""The watermark and the interim rows."""
 
 import time
 
 import polars as pl
 import pytest
 
+from redshank.lab.simulator import Office, Simulation, attacks, everyday
+from redshank.packets.meter import Meter
 from redshank.pipeline.cluster.broker.wire import Stamp, decode
 from redshank.pipeline.cluster.sensor.interim import Interim
 from redshank.pipeline.cluster.sensor.watermark import Watermark
+from redshank.pipeline.run import start_run
 from redshank.schema.settings import MeterSettings
 from redshank.schema.tables import FLOWS, conform
 
@@ -59,3 +62,16 @@ def test_interim_rows_keep_to_their_budget(clock):
         interim.earn(1000)
         sizes += [len(body.data) for body in interim.news(lambda turn=turn: {"flows": busy[turn:]}).values()]
     assert len(sizes) > 5 and sum(sizes[:-1]) < (1 << 20) + 150 * (2 * 2000 + 10 * 1000)
+
+
+def test_the_meter_keeps_the_promise(tmp_path, monkeypatch):
+    office = Office(seed=7, hosts=4, hours=2)
+    scenes = [everyday.browsing(office, pages_per_hour=6), attacks.host_sweep(office, office.workstations[1], rate=0.1)]
+    Simulation(scenes).write(tmp_path / "day.pcap")
+    monkeypatch.setattr(Meter.__init__, "__defaults__", (8,))  # rows in a batch
+    watermark, promises = Watermark(0, MeterSettings(), None), set()
+    for batch in start_run([tmp_path / "day.pcap"]).batches():
+        watermark.count_late(batch)
+        watermark.see(batch)
+        promises.add(watermark.advance())
+    assert len(promises) > 20 and watermark.late_rows == 0

@@ -12,9 +12,10 @@ import pytest
 
 from redshank.lab.simulator import Office, Simulation, attacks, everyday
 from redshank.pipeline.cluster.broker.wire import Kind, decode
-from redshank.schema.tables import CLOCKS, join_batches
-from tests.support.brokers import Broker
+from redshank.schema.tables import CLOCKS, ENDPOINTS, FLOWS, empty, join_batches
+from tests.support.brokers import Broker, free_port
 from tests.support.feeds import from_files
+from tests.support.headers import ethernet, ip, tcp
 from tests.support.namespaces import HOST, inside
 
 
@@ -158,3 +159,33 @@ def test_an_interface_obeys_wishes_without_root_and_keeps_its_filter_when_given_
         send(7002, 7003)
         running.terminate()
         assert running.wait() == 0 and ports(Kind.ROWS) == {7003}
+
+
+def test_ipfix_from_one_sensor_and_a_pipe_into_another_give_the_same_flows(broker, sensor, capture):
+    frames = [
+        (n / 100, ethernet(ip("10.0.0.1", "10.0.0.2", 6, tcp(40_000, port, "S"))))
+        for n, port in enumerate(range(1, 60))
+    ]
+    address = f"127.0.0.1:{free_port()}"
+    listening = sensor("--listen", address, "--broker", broker.url)
+    with capture(frames).open("rb") as stream:
+        assert sensor("-", "--name", "south", "--broker", broker.url, "--ipfix", address, stdin=stream).wait() == 0
+    listening.terminate()
+    assert listening.wait() == 0
+    north, south = (
+        pl.concat(
+            decode(each.data).batch.get("flows", empty(FLOWS)) for each in broker.messages() if name in each.subject
+        )
+        .select("start", "end", *ENDPOINTS, "src_packets", "src_bytes", "src_flags")
+        .sort("start")
+        for name in ("north", "south")
+    )
+    assert len(north) == 59 and north.equals(south)
+
+
+def test_a_followed_audit_log_sends_its_calls(broker, sensor, data):
+    log = data / "tables/auditd/golibaudit_audit-rhel7.log"
+    running = sensor("--follow", log, "--broker", broker.url, "--host", "web1")
+    messages = until(lambda: heard(broker, Kind.ROWS))
+    running.terminate()
+    assert running.wait() == 0 and messages[0].batch["calls"]["host"].null_count() == 0

@@ -39,11 +39,11 @@ class Relay:
             if sensor != self._saved.get(name):
                 save_sensor(self._store, sensor)
                 self._saved[name] = sensor
+        wishes = {name: each.wish for name, each in list_wishes(self._store).items() if name in sensors}
         due = {
-            name: (wish, sensor.seen_at)
-            for name, (wish, _, _) in list_wishes(self._store).items()
-            if (sensor := sensors.get(name)) and _has_yet_to_hear(sensor, wish)
-            if self._said.get(name) != (wish, sensor.seen_at)
+            name: (wish, sensors[name].seen_at)
+            for name, wish in wishes.items()
+            if _has_yet_to_hear(sensors[name], wish) and self._said.get(name) != (wish, sensors[name].seen_at)
         }
         if due:
             asyncio.run(self._say({name: wish for name, (wish, _) in due.items()}))

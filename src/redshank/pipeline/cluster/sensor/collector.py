@@ -17,6 +17,7 @@ from redshank.pipeline.watching.backlog import rows_in
 from redshank.pipeline.watching.bookmark import Bookmark, Place
 from redshank.pipeline.watching.live_run import LiveRun
 from redshank.pipeline.watching.reader import Mark
+from redshank.schema.errors import RedshankError
 from redshank.schema.tables import Batch, join_batches
 
 _GATHER_SECONDS, _GATHER_ROWS = 1, 1 << 15
@@ -35,21 +36,26 @@ class Collector:
         self._interim = Interim(run.settings.watch.look_seconds)
         self.source = run.feed.name if self._is_files else str(run.source)
         self.obedience = Obedience(run, spool)
-        self.open_rows: dict[str, Body] = {}  # by table, for the courier to take
+        self.open_rows: dict[str, Body] = {}  # the latest of each table, for the courier
         self.repeated_rows = 0
 
     def collect(self, batches: Iterator[Batch]) -> None:
         gathered: list[Batch] = []
         stop, due = self._run.stop, time.monotonic() + _GATHER_SECONDS
-        for batch in batches:
-            self._wait_for_leave()
-            if self._is_files and stop.is_set():
-                return  # these flows may have been cut short; the next start reads them whole
-            gathered.append(self._new_rows(batch))
-            if time.monotonic() >= due or sum(map(rows_in, gathered)) >= _GATHER_ROWS:
+        try:
+            for batch in batches:
+                self._wait_for_leave()
+                if self._is_files and stop.is_set():
+                    return  # these flows may have been cut short; the next start reads them whole
+                gathered.append(self._new_rows(batch))
+                if time.monotonic() >= due or sum(map(rows_in, gathered)) >= _GATHER_ROWS:
+                    rows, gathered, due = join_batches(gathered), [], time.monotonic() + _GATHER_SECONDS
+                    self._spool_rows(rows)
+                    self.open_rows.update(self._interim.news(self._still_open))
+        except RedshankError:
+            if gathered and not self._can_wait:  # they cannot be read again
                 self._spool_rows(join_batches(gathered))
-                self.open_rows.update(self._interim.news(self._still_open))
-                gathered, due = [], time.monotonic() + _GATHER_SECONDS
+            raise
         self._spool_rows(join_batches(gathered))
         self.open_rows.clear()
         if not (self._can_wait and stop.is_set()):

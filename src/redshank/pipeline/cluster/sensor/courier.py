@@ -38,6 +38,7 @@ class Courier:
         self.is_last, self.sent_bytes = False, 0
         self.error: Exception | None = None
         self._sent = Stamp(spool.last.epoch, 0, 0)
+        self._told: dict[str, Body] = {}
         self._trouble, self._was_accepted = "", False
 
     def _run(self) -> None:
@@ -89,9 +90,11 @@ class Courier:
                 await asyncio.sleep(_TURN_SECONDS)
 
     async def _tell_open_rows(self, client: "Client", last: Stamp) -> bool:
-        with suppress(KeyError):
-            if self._spool.last.sequence == last.sequence:
-                await self._tell(client, self._collector.open_rows.popitem()[1])
+        """They must come after the rows that were spooled before them."""
+        for table, body in self._collector.open_rows.copy().items():
+            if body is not self._told.get(table) and self._spool.last.sequence == last.sequence:
+                await self._tell(client, body)
+                self._told[table] = body
                 return True
         return False
 

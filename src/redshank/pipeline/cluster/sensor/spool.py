@@ -33,7 +33,7 @@ class Spool:
 
     def __init__(self, folder: Path, limit: int) -> None:
         self._folder, self._lock, self.limit = folder, RLock(), limit
-        self.lost_rows = 0
+        self.rows = self.bytes = self.lost_rows = 0
         with self._guarded():
             self._database = sqlite3.connect(folder / "spool.db", timeout=0, check_same_thread=False)
             self._database.executescript(_SET_UP)
@@ -105,8 +105,7 @@ class Spool:
 
     def _count(self) -> None:
         totals = self._database.execute("select total(rows), total(length(data)) from messages").fetchone()
-        self.rows: int = int(totals[0])
-        self.bytes: int = int(totals[1])
+        self.rows, self.bytes = map(int, totals)
 
     def _write(self, state: dict[str, Any]) -> None:
         self._database.executemany("replace into state values (?, ?)", [(k, json.dumps(v)) for k, v in state.items()])
