@@ -1,8 +1,8 @@
 """A host sends far more to an outside destination than it gets back, in one piece or many.
 
 Backups and cloud drives do too. As for beacons, points decide: for the volume, and for a destination that is rare, new
-or anonymous. People send files to named sites all day, and the more so the larger the site, so those uploads draw on the
-site's budget of false incidents.
+or anonymous. People send files to named sites all day, and the more so the larger the site, so those uploads draw on
+the site's budget of false incidents.
 """
 
 from datetime import datetime, timedelta
