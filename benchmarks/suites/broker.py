@@ -48,7 +48,8 @@ def comparisons(folder: Path) -> Iterator[Comparison]:
             print(
                 f"| {label} | {len(flows) / seconds:,.0f} | {1e6 * cpu / len(flows):.2f} | {memory:,.0f} |", flush=True
             )
-    print()
+        stored = sum(path.stat().st_size for path in Path(scratch, "1-1").rglob("*.parquet"))
+    print(f"\nA stored flow takes {stored / len(flows):.1f} bytes.\n")
     yield from ()
 
 
@@ -82,7 +83,7 @@ async def _fill(address: str, flows: pl.DataFrame) -> int:
 def _drain(address: str, share: str, flows: int, scratch: Path) -> tuple[float, float, float]:
     """Seconds and CPU seconds from the engine's first word until it has judged and stored all and gone; and MB."""
     (scratch / "settings.toml").write_text(_SETTINGS)
-    store, port = tempfile.mkdtemp(dir=scratch), _free_port()
+    store, port = scratch / share.replace("/", "-"), _free_port()
     options = {"broker": address, "store": store, "share": share, "metrics": port, "config": scratch / "settings.toml"}
     command = [_REDSHANK, "engine", *(f"--{name}={value}" for name, value in options.items())]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as engine:
