@@ -100,7 +100,8 @@ class Cluster(Workers):
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
     address = checked_address(address)
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures reach us as exceptions too
+    for name in ("distributed", "distributed.client"):  # their failures reach us as exceptions too
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", "Sending large graph")
     client = _connect(address)
     try:
