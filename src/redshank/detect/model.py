@@ -35,6 +35,7 @@ from redshank.learn.explaining import drivers
 from redshank.learn.model import NOVEL, Model
 from redshank.schema.findings import Evidence
 from redshank.schema.settings import Settings
+from redshank.schema.tables import Table
 from redshank.schema.wording import counted, duration, listed
 
 _SLICE, _TRIAL = "1m", "5s"
@@ -44,7 +45,7 @@ _LOWEST_RATE, _HIGHEST_RATE = 1e-4, 0.9
 
 
 class _Alarms(Detector):
-    table = "features"
+    table: ClassVar[Table] = "features"
     is_own: ClassVar[pl.Expr]
 
     def __init__(self, settings: Settings, site: Site, model: Model | ModelSlot) -> None:

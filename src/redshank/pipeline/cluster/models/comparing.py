@@ -28,7 +28,7 @@ def compare(
         disputed = (pl.col("new") != pl.col("current")).sum()
         counts = some.group_by("label").agg(pl.sum("new", "current"), flows=pl.len(), disputed=disputed).sort("label")
         absent = {} if current else {"current": None}
-        return {row["label"]: Alarms(**row | absent) for row in counts.iter_rows(named=True)}
+        return {row["label"]: Alarms.model_validate(row | absent) for row in counts.iter_rows(named=True)}
 
     held_out, earlier = by_label(flows.filter(is_held_out)), by_label(flows.filter(~is_held_out))
     benign = held_out.pop(NORMAL)
@@ -41,12 +41,22 @@ def objection(comparison: Comparison) -> str | None:
     if benign.current is None:
         is_noisy = benign.new > _FIRST_RATE * benign.flows
         return f"it raises false alarms on over {_FIRST_RATE:.0%} of benign flows" if is_noisy else None
-    if benign.new - benign.current > _DEVIATIONS * math.sqrt(benign.disputed):
+    if benign.new - benign.current > _DEVIATIONS * math.sqrt(benign.disputed) and not _is_worth_it(comparison):
         return "it raises more false alarms"
     for kind, alarms in (*comparison.attacks.items(), *comparison.earlier_attacks.items()):
         if alarms.new < (1 - _SHARE_MISSED) * (alarms.current or 0):
             return f"it finds less of the confirmed {kind}"
     return None
+
+
+def _is_worth_it(comparison: Comparison) -> bool:
+    """Within the promised rate, and it finds more. Otherwise a model that never raises an alarm would stay."""
+    attacks = [*comparison.attacks.values(), *comparison.earlier_attacks.values()]
+    promised = DEFAULT_FALSE_ALARM_RATE * comparison.benign.flows
+    is_within = comparison.benign.new <= promised + _DEVIATIONS * math.sqrt(promised)
+    return is_within and any(
+        each.new - (each.current or 0) > _DEVIATIONS * math.sqrt(each.disputed) for each in attacks
+    )
 
 
 def round_lines(done: Round) -> list[str]:

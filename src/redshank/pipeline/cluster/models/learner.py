@@ -130,8 +130,8 @@ def _too_like(training: pl.DataFrame, catalogue: Catalogue) -> Version | None:
 def _trained(flows: pl.DataFrame, detector: str) -> bytes:
     features = flow_features(flows)
     features = features.select(column for column in features if column.count())
-    senders = {"times": flows["start"], "hosts": flows["src_ip"], "ends": flows.select(ENDS)}
-    model = train_model(Dataset("the store", "stored flows", features, flows["label"], NORMAL, **senders), detector)
+    dataset = Dataset("the store", "stored flows", features, flows["label"], NORMAL, ends=flows.select(ENDS))
+    model = train_model(replace(dataset, times=flows["start"], hosts=flows["src_ip"]), detector)
     with TemporaryDirectory() as folder:
         save_model(
             replace(model, baseline=habits_state(model, flows.filter(_IS_BENIGN))), path := Path(folder, "model")
