@@ -59,3 +59,10 @@ def test_a_value_that_all_benign_rows_share_is_no_surprise():
 def test_parts_that_do_not_fit_are_refused(scorer, cause):
     with pytest.raises(ValueError, match=cause):
         scorer.check(4)
+
+
+def test_scores_that_differ_only_by_rounding_are_equally_surprising():
+    twins = np.array([[5], [np.nextafter(np.float32(5), np.float32(6))]], np.float32)
+    benign = np.vstack([np.linspace(0, 4, 900, dtype=np.float32)[:, None], np.repeat(twins, 50, axis=0)])
+    lower, higher = fit_surprise(benign)(twins)[:, 0]
+    assert lower == pytest.approx(higher, abs=1e-4)
