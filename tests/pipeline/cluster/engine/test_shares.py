@@ -89,3 +89,20 @@ def test_closed_panes_reach_the_leader_once_and_bad_messages_are_set_aside(broke
     assert stored == list(map(json_line, expected))
     settled = [each for report in reports if report.is_settled for each in report.evidence]
     assert len(settled) == len(set(settled)) >= 3
+
+
+def test_the_summary_counts_flows_that_still_wait_for_a_watermark(broker, tmp_path):
+    office = Office(seed=2, hosts=6, hours=1)
+    Simulation([attacks.port_scan(office, office.workstations[0], [office.file_server])]).write(tmp_path / "scan.pcap")
+    flows = join_batches(list(Run([tmp_path / "scan.pcap"], SETTINGS).batches()))["flows"].filter(pl.col("proto") == 6)
+    publish(broker, [body.stamped(Stamp(1, 1, 0)) for body in pack_rows("flows", flows[:50])])
+    run = BrokerRun(find_access(broker.url, None), Share(), replace(SETTINGS, watch=WatchSettings(0.1, 0.1)))
+    note = "judged, but not stored until the sensors' watermarks pass: 50 flows"
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run_engine, run, str(tmp_path / "store"), "team", WatchOptions(only=ONLY))
+        try:
+            until(lambda: note in run.ledger.notes or running.done(), 30)
+        finally:
+            run.stop.set()
+    running.result()
+    assert (run.ledger.flows, run.ledger.notes) == (50, [note])

@@ -17,7 +17,7 @@ from redshank.schema.errors import UsageError
 from redshank.schema.ledger import Account
 from redshank.schema.settings import Settings
 from redshank.schema.tables import FLOW_DETAILS, FLOWS, Batch, conform
-from redshank.schema.wording import counted, printable
+from redshank.schema.wording import printable
 from redshank.sources.live import Counts, Position
 from redshank.sources.reading import Reading
 
@@ -46,10 +46,6 @@ class BrokerFeed:
                     yield batch
             yield {}
         self._tail.close()
-        if copies := self.merger.counts["overlap"]:
-            self._reading.ledger.note(f"{counted(copies, 'row')} that another sensor had seen too counted once")
-        if held := self.merger.held_rows:
-            self._reading.ledger.note(f"{counted(held, 'row')} judged, but kept back for the sensors' watermarks")
 
     def interim(self) -> Batch:
         return self.merger.interim()
@@ -115,6 +111,11 @@ class BrokerRun(LiveRun):
         if packets or bins:
             raise UsageError("sensors send no packets, which this detector or model needs: use `redshank watch`")
         return super().batches(details)
+
+    def count_waiting(self, interim: Batch) -> None:
+        """At the end, the summary covers all that was judged."""
+        if "flows" in interim:
+            self._count(interim["flows"])
 
     def open(self, position: Position | None = None) -> None:
         self.feed = BrokerFeed(self.access, self.wanted, self.stop, position)

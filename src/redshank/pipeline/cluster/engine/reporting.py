@@ -4,12 +4,22 @@ from redshank.pipeline.cluster.engine.roster import Member
 from redshank.pipeline.watching.troubles import Troubles
 from redshank.schema.health import SILENT_SECONDS
 from redshank.schema.ledger import Ledger
-from redshank.schema.protocols import SECOND
+from redshank.schema.protocols import ARP, SECOND
+from redshank.schema.tables import Batch
 from redshank.schema.wording import counted, duration
 from redshank.sources.live import Position
 
 _MISSED_SECONDS = 7 * 86_400  # after which a sensor is taken to be gone for good
 _ABOUT = "sensor "
+_COPIES = "counted once, though another sensor saw them too: "
+_WAITING = "judged, but not stored until the sensors' watermarks pass: "
+
+
+def report_on_merging(copies: int, interim: Batch, ledger: Ledger) -> None:
+    waiting = int(interim["flows"]["proto"].ne_missing(ARP).sum()) if "flows" in interim else 0
+    notes = [note for note in ledger.notes if not note.startswith((_COPIES, _WAITING))]
+    notes += [_COPIES + counted(copies, "row")] * bool(copies)
+    ledger.notes[:] = notes + [_WAITING + counted(waiting, "flow")] * bool(waiting)
 
 
 def report_on_sensors(position: Position, grace_seconds: float, troubles: Troubles, ledger: Ledger) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from redshank.incidents.casefile import Casefile
 from redshank.pipeline.cluster.broker.relay import Relay
 from redshank.pipeline.cluster.engine.feed import BrokerRun
-from redshank.pipeline.cluster.engine.reporting import report_on_sensors, wrong_clocks
+from redshank.pipeline.cluster.engine.reporting import report_on_merging, report_on_sensors, wrong_clocks
 from redshank.pipeline.watching.case import Case, Look
 from redshank.pipeline.watching.reader import Mark
 from redshank.pipeline.watching.saving import Snapshot
@@ -23,6 +23,8 @@ _MOST_UNSENT = 20_000
 class _Sharing(Service):
     """After a restart it publishes nothing until it has read as far as before, so no incident is taken back."""
 
+    run: BrokerRun
+
     def __init__(self, store: Store, team: str, *parts: Any) -> None:
         super().__init__(*parts)
         self._store, self._team, self._share = store, team, self.run.share
@@ -31,6 +33,9 @@ class _Sharing(Service):
 
     def _pause_at(self, mark: Mark) -> None:
         self._reached = mark.position["changed_at"] if mark.position else self._reached
+        report_on_merging(self.run.feed.merger.counts["overlap"], mark.interim, self.run.ledger)
+        if mark.is_last:
+            self.run.count_waiting(mark.interim)
         super()._pause_at(mark)
 
     def _look(self, unsettled: list[Batch]) -> Look | None:
