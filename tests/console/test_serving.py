@@ -4,8 +4,10 @@ import subprocess
 
 import httpx
 import pytest
+from click.testing import CliRunner
 from sqlalchemy import event
 
+from redshank.cli.console import console as command
 from redshank.console.serving import listen, tls_context
 from redshank.schema.errors import FileError, RedshankError, UsageError
 from redshank.store import open_store
@@ -82,3 +84,9 @@ def test_a_dead_database_gives_503_until_it_is_back(postgresql_url, quick_hashin
         assert "hunter2" not in caplog.text
         event.remove(store.engine, "do_connect", nowhere)
         assert browser.get("/account").status_code == script.get("/api/v1/health").status_code == 200
+
+
+def test_a_console_that_cannot_see_the_flows_says_so(postgresql_url, monkeypatch):
+    open_store(postgresql_url).close()
+    monkeypatch.setattr("redshank.console.serving.serve", lambda *_: None)
+    assert "no flows can be read in" in CliRunner().invoke(command, ["--store", postgresql_url, "--port", "0"]).output

@@ -6,10 +6,16 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from redshank.schema.addresses import ADDRESS, address_number
+from redshank.schema.settings import AllowRule
 from redshank.store import migrations, open_store, opening
+from redshank.store.accounts import User
+from redshank.store.allow_rules import active_rules
+from redshank.store.blocks import list_blocks
+from redshank.store.credentials import log_in, session_user, token_user
 from redshank.store.flows.parts import address_hashes
 from redshank.store.hosts import find_profile
 from redshank.store.incidents import find_incident, incidents_of_host
+from redshank.store.outbox import waiting
 from redshank.store.sensors import list_sensors
 from redshank.store.tables import metadata, verdicts
 from tests.support.incidents import chart, flow
@@ -38,6 +44,14 @@ def test_a_store_of_version_1_opens(store_location, monkeypatch):
         assert [(row.incident_id, row.given_by) for row in connection.execute(verdicts.select())] == [("aaaa", "ada")]
         assert find_profile(store, "10.0.0.7").figures[0].usual == (5, 6)
         assert list_sensors(store)[0].health == {"flows": 7}
+        assert log_in(store, "ada", "correct horse battery")
+        assert [session_user(store, "session"), token_user(store, "token")] == [
+            User("ada", "analyst"),
+            User("token:siem", "viewer"),
+        ]
+        assert [each.rule for each in active_rules(store)] == [AllowRule(domain=("*.example.com",), port=(443,))]
+        assert [each.incident for each in waiting(store, "gate", "mail", 9)] == [found.incident]
+        assert [(each.address, each.state) for each in list_blocks(store)] == [("10.0.0.7", "active")]
 
 
 def test_the_index_of_addresses_is_as_version_1_wrote_it():

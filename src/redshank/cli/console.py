@@ -1,5 +1,6 @@
 """`redshank console`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,6 +42,9 @@ def console(
     listener, site = listen(host, port, bool(tls), public_url)
     with listener, open_store(location, load_settings(config).store if config else None, create=False) as store:
         click.echo(f"The console is at {site.public}")
+        if not os.access(store.folder, os.R_OK):  # only beside PostgreSQL
+            advice = "name the sensors' store.folder in --config, and run as their user"
+            click.echo(f"Warning: no flows can be read in {store.folder}; {advice}", err=True)
         if not list_users(store):
             print_link(store, str(site.public))
         serve(store, listener, site, tls)

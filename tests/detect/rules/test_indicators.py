@@ -6,6 +6,7 @@ import pytest
 import redshank
 from redshank.detect.rules.loading import find_rules, read_rules
 from redshank.schema.addresses import address_number
+from redshank.schema.protocols import ARP
 from redshank.schema.tables import DNS, FLOWS, conform
 from tests.support.conversations import Conversation
 from tests.support.headers import UDP
@@ -64,6 +65,12 @@ def test_lines_that_cannot_be_used_are_named_and_all_counted(listed):
         assert reason in each.reason
     assert len(rules.unusable) == 21
     assert str(rules) == "1 indicator loaded; 510 cannot be used"
+
+
+def test_asking_for_a_listed_neighbour_is_no_contact(listed):
+    [indicators] = loaded(listed("10.0.0.66\n"))[1].sets
+    flows = pl.DataFrame({"dst_ip": pl.Series([address_number("10.0.0.66")] * 2, dtype=pl.UInt128), "proto": [ARP, 6]})
+    assert indicators.hits("flows", conform(flows, FLOWS))["proto"].to_list() == [6]
 
 
 def test_what_an_entry_covers(listed):

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import signal
 import socket
 import subprocess
@@ -98,6 +99,18 @@ def test_a_full_disk_and_a_dead_output_are_reported_and_made_good(traffic, watch
         assert [each.incident for each in list_incidents(store)] == expected
     rows = redshank.read_flows(tmp_path / "store" / "flows")
     assert len(rows) == (traffic / "conn.log").read_text().count("\n")
+
+
+def test_a_scan_that_softflowd_exports_is_printed(ip, traffic, watch):
+    program = shutil.which("softflowd") or pytest.skip("softflowd is not installed")
+    ip("link set lo up")
+    process = watch("--listen", "127.0.0.1:2055", "--only", "port_scan", "--format", "json", stdout=subprocess.PIPE)
+    options = ["-d", "-a", "-c", "none", "-v", "10", "-n", "127.0.0.1:2055", "-r", traffic / "day.pcap"]
+    subprocess.run([program, *options], check=True, capture_output=True, timeout=60)
+    process.terminate()
+    printed = json.loads(process.communicate(timeout=60)[0].splitlines()[-1])
+    [expected] = redshank.analyze(traffic / "day.pcap", only=["port_scan"])
+    assert (printed["title"], process.returncode) == (expected.title, 0)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -134,3 +135,11 @@ def test_root_is_given_up_for_good_and_the_store_stays_within_reach(ip, tmp_path
         "lo: capturing takes root, or the capability CAP_NET_RAW; try sudo",
     ]
     assert [(tmp_path / name).stat().st_uid for name in ("store/old/flows.parquet", "secret")] == [65534, 0]
+
+
+def test_the_store_of_another_user_is_refused(ip, tmp_path):
+    (tmp_path / "store").mkdir()
+    os.chown(tmp_path / "store", 4242, 4242)
+    ip("link set lo up")
+    done = subprocess.run([sys.executable, "-c", SENSOR, tmp_path / "store"], capture_output=True, text=True)
+    assert "belongs to 4242; name that user, or chown it to nobody" in done.stderr

@@ -13,6 +13,7 @@ from redshank.detect.rules.indicators.entries import NO_INDICATOR, Entries
 from redshank.detect.rules.indicators.lookup import Lookup
 from redshank.detect.rules.loading import RuleSet, Unusable
 from redshank.schema.errors import FileError
+from redshank.schema.protocols import ARP
 from redshank.schema.tables import ALERTS, Table, conform
 from redshank.schema.wording import counted
 from redshank.sources.inputs import Input
@@ -78,6 +79,8 @@ class Indicators(RuleSet):
                 for side in ("src_ip", "dst_ip")
             ]
         hits = pl.concat(found).unique(["row", "entry"], keep="last", maintain_order=True)
+        if table == "flows":
+            hits = hits.filter(pl.col("proto").ne_missing(ARP))  # a host asks for a neighbour just to answer it
         return hits.with_columns(list=self._entries["list"].gather(hits["entry"]))
 
     def match(self, table: Table, pane: pl.DataFrame) -> Iterator[pl.DataFrame]:

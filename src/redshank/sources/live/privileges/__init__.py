@@ -26,14 +26,15 @@ def give_up_root(user: str | None = None, owned: Sequence[Path] = (), needed: Se
         if user and _account(user).pw_uid != os.geteuid():
             raise UsageError(f"only root can change to the user {user}")
         return None
-    owners = [str(owner) for folder in owned if folder.exists() and (owner := folder.stat().st_uid)]
+    owners = {folder: str(uid) for folder in owned if folder.exists() and (uid := folder.stat().st_uid)}
     invoker = os.environ.get("SUDO_UID", "0")
-    account = _account(user or next(iter(owners), invoker if invoker != "0" else "nobody"))
+    account = _account(user or next(iter(owners.values()), invoker if invoker != "0" else "nobody"))
     if account.pw_uid == 0:
         return None
-    if others := [owner for owner in owners if int(owner) != account.pw_uid]:
-        owner_name = _account(others[0]).pw_name
-        raise UsageError(f"the store belongs to {owner_name}; name that user, or chown it to {account.pw_name}")
+    for folder, owner in owners.items():
+        if int(owner) != account.pw_uid:
+            name = _account(owner).pw_name
+            raise UsageError(f"{folder} belongs to {name}; name that user, or chown it to {account.pw_name}")
     groups = os.getgrouplist(account.pw_name, account.pw_gid)
     hold_kernels()
     try:
