@@ -149,8 +149,9 @@ def test_an_interface_obeys_wishes_without_root_and_keeps_its_filter_when_given_
         refused = wish(True, "udp port")
         assert refused.capture_filter == "udp port 7001 or udp port 7003" and "cannot be used" in refused.troubles[0]
         assert abs(heard(broker, Kind.HEARTBEAT)[-1].stamp.watermark / 1e6 - (time.time() - 600)) < 60
+        send(7003)
         running.terminate()
-        assert running.wait() == 0 and "as the sensor was paused" in running.said() and not ports(Kind.ROWS)
+        assert running.wait() == 0 and "as the sensor was paused" in running.said() and ports(Kind.ROWS) == {7001}
 
         running = sensor("--interface", "outer", "--broker", broker.url)
         until(lambda: state().is_running)
@@ -158,7 +159,7 @@ def test_an_interface_obeys_wishes_without_root_and_keeps_its_filter_when_given_
         wish(False, "udp port")
         send(7002, 7003)
         running.terminate()
-        assert running.wait() == 0 and ports(Kind.ROWS) == {7003}
+        assert running.wait() == 0 and ports(Kind.ROWS) == {7001, 7003}
 
 
 def test_ipfix_from_one_sensor_and_a_pipe_into_another_give_the_same_flows(broker, sensor, capture):

@@ -7,18 +7,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from redshank.pipeline.cluster.broker.wire import Body, Heartbeat, Kind, pack_rows
 from redshank.pipeline.cluster.sensor.inputs import FileRun
 from redshank.pipeline.cluster.sensor.interim import Interim
 from redshank.pipeline.cluster.sensor.obeying import Obedience
 from redshank.pipeline.cluster.sensor.spool import Spool
 from redshank.pipeline.cluster.sensor.watermark import Watermark, wall_clock
-from redshank.pipeline.watching.backlog import rows_in
+from redshank.pipeline.watching.backlog import filled, rows_in
 from redshank.pipeline.watching.bookmark import Bookmark, Place
 from redshank.pipeline.watching.live_run import LiveRun
 from redshank.pipeline.watching.reader import Mark
 from redshank.schema.errors import RedshankError
-from redshank.schema.tables import Batch, join_batches
+from redshank.schema.tables import CLOCKS, NO_TIME, Batch, Table, join_batches
 
 _GATHER_SECONDS, _GATHER_ROWS = 1, 1 << 15
 _TURN_SECONDS = 0.05
@@ -38,6 +40,7 @@ class Collector:
         self.obedience = Obedience(run, spool)
         self.open_rows: dict[str, Body] = {}  # the latest of each table, for the courier
         self.repeated_rows = 0
+        self._paused_at = NO_TIME if self.obedience.heeded.is_paused else None  # by the data's clock
 
     def collect(self, batches: Iterator[Batch]) -> None:
         gathered: list[Batch] = []
@@ -88,10 +91,24 @@ class Collector:
     def _wait_for_leave(self) -> None:
         while True:
             self.obedience.obey()
+            self._note_pause()
             is_held = self._is_files and self.obedience.heeded.is_paused
             is_full = self._can_wait and self._spool.bytes > self._spool.limit // 2
             if not (is_held or is_full) or self._run.stop.wait(_TURN_SECONDS):
                 return
+
+    def _note_pause(self) -> None:
+        if not self.obedience.heeded.is_paused:
+            self._paused_at = None
+        elif self._paused_at is None:
+            starts: list[Any] = [_began(table, rows).max() for table, rows in self._run.feed.interim().items()]
+            self._paused_at = max(filter(None, starts), default=NO_TIME)
+
+    def _before_pause(self, batch: Batch) -> Batch:
+        """What was open at the pause is still sent, or an incident that rests on it would be withdrawn."""
+        if self._paused_at is None:
+            return batch
+        return filled({table: rows.filter(_began(table, rows) <= self._paused_at) for table, rows in batch.items()})
 
     def _new_rows(self, batch: Batch) -> Batch:
         if not rows_in(batch):
@@ -99,11 +116,11 @@ class Collector:
         self._place.recognise(self._beginning)
         new = self._place.new_rows(batch, getattr(self._run.feed, "has_ended", False))
         self.repeated_rows += rows_in(batch) - rows_in(new)
-        if self.obedience.heeded.is_paused:
-            self._run.ledger.losses[_PAUSED] += rows_in(new)
+        kept = self._before_pause(new)
+        if discarded := rows_in(new) - rows_in(kept):
+            self._run.ledger.losses[_PAUSED] += discarded
             self._watermark.see(new)
-            return {}
-        return new
+        return kept
 
     def _spool_rows(self, batch: Batch) -> None:
         bodies = [body for table, rows in batch.items() for body in pack_rows(table, rows)]
@@ -121,8 +138,13 @@ class Collector:
         return vars(replace(mine, taken=taken, reached=None))
 
     def _still_open(self) -> Batch:
-        return {} if self.obedience.heeded.is_paused or self._place.is_catching_up else self._run.feed.interim()
+        return {} if self._place.is_catching_up else self._before_pause(self._run.feed.interim())
 
     @property
     def _beginning(self) -> bytes:
         return getattr(self._run.feed, "beginning", b"")
+
+
+def _began(table: Table, rows: pl.DataFrame) -> pl.Series:
+    """Rows that have no time count as later than any pause."""
+    return rows["start" if table == "flows" else CLOCKS[table]].replace(NO_TIME, None)

@@ -63,8 +63,9 @@ class Courier:
                     raise
                 self._report(str(error))
             except BROKER_ERRORS as error:
-                has_no_stream = "no response from stream" in str(error)
-                why = "has no stream yet, which an engine sets up" if has_no_stream else "stopped storing messages"
+                # Through a sensor's account, a missing stream shows only as silence.
+                has_no_stream = "no response from stream" in str(error) or not self.sent_bytes
+                why = "stores nothing yet; has an engine set it up?" if has_no_stream else "stopped storing messages"
                 self._report(f"the broker at {self._access.url} {why}")
             await asyncio.sleep(_RETRY_SECONDS)
 
