@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import polars as pl
+import pytest
 
 from redshank.detect.engine import Engine
 from redshank.detect.registry import choose_detectors
 from redshank.detect.sharing import Share
 from redshank.lab.simulator import Office, Simulation, attacks
 from redshank.pipeline.analysis import incidents_in
-from redshank.pipeline.cluster.broker.access import find_access
+from redshank.pipeline.cluster.broker.access import Access, find_access
 from redshank.pipeline.cluster.broker.subjects import data_subject
 from redshank.pipeline.cluster.broker.wire import Stamp, pack_rows
 from redshank.pipeline.cluster.engine.feed import BrokerRun
@@ -19,6 +20,7 @@ from redshank.pipeline.cluster.engine.starting import run_engine
 from redshank.pipeline.run import Run
 from redshank.pipeline.watching.starting import WatchOptions
 from redshank.respond.json_lines import json_line
+from redshank.schema.errors import UsageError
 from redshank.schema.settings import Settings, WatchSettings
 from redshank.schema.tables import join_batches
 from redshank.store import open_store
@@ -106,3 +108,8 @@ def test_the_summary_counts_flows_that_still_wait_for_a_watermark(broker, tmp_pa
             run.stop.set()
     running.result()
     assert (run.ledger.flows, run.ledger.notes) == (50, [note])
+
+
+def test_a_sensors_credential_is_refused_at_once():
+    with pytest.raises(UsageError, match="for the sensor 'north'"):
+        BrokerRun(Access("tls://127.0.0.1:4222", "north"), Share(), SETTINGS)

@@ -7,6 +7,7 @@ from threading import Event
 
 from redshank.detect.sharing import Share
 from redshank.pipeline.cluster.broker.access import Access
+from redshank.pipeline.cluster.broker.configuration import ENGINE
 from redshank.pipeline.cluster.broker.subjects import sensor_of
 from redshank.pipeline.cluster.broker.wire import BadMessageError, Heartbeat, Kind, Message, decode
 from redshank.pipeline.cluster.engine.merging import Merger
@@ -102,6 +103,8 @@ class BrokerRun(LiveRun):
     feed: BrokerFeed
 
     def __init__(self, access: Access, share: Share, settings: Settings) -> None:
+        if access.name not in (None, ENGINE):
+            raise UsageError(f"this credential is for the sensor {access.name!r}: an engine needs {ENGINE}.pem")
         if share.number > 1:  # so all engines can have the same file of settings
             settings = replace(settings, output=(), blocking=Settings().blocking)
         super().__init__(Source("broker", "the broker's sensors"), settings)
