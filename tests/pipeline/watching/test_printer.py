@@ -1,6 +1,7 @@
 import json
 import os
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -50,3 +51,9 @@ def test_a_slow_reader_holds_up_nothing_and_misses_nothing(output, incident):
     assert not printer.catch_up(0.2)
     assert [json.loads(reader.readline())["id"] for _ in incidents] == [each.id for each in incidents]
     assert printer.catch_up(30)
+
+
+def test_another_sensors_view_of_the_same_deed_is_no_news(output, incident):
+    printer, _ = output("text")
+    views = [replace(incident, id=str(late), start=incident.start + timedelta(seconds=late)) for late in (0, 0.001, 60)]
+    assert [(printer.offer([each]), printer.catch_up(30))[0] for each in views] == [True, False, True]

@@ -5,6 +5,7 @@ import select
 import sys
 import time
 from collections.abc import Sequence
+from datetime import timedelta
 from threading import Condition, Thread
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ _TASK = "write to standard output"
 _MOST_WAITING = 10_000
 _RETRY_SECONDS, _PATIENCE_SECONDS = 1, 10
 _MORE_PARTIES, _MORE_SEEN = 2, 10  # times as many
+_INSTANT = timedelta(seconds=2)
 
 
 class Size(NamedTuple):
@@ -44,6 +46,7 @@ class Printer:
         self._descriptor = sys.stdout.fileno() if sys.stdout else -1  # if it was closed, 1 is now some file of ours
         self.is_kept_waiting = False  # by a reader that is slow, not dead
         self._waiting: dict[str, Incident] = {}
+        self._offered: Sequence[Incident] = ()
         self._changed = Condition()
         self.lost = 0
         Thread(target=self._work, name="printer", daemon=True).start()
@@ -56,6 +59,7 @@ class Printer:
     def offer(self, incidents: Sequence[Incident]) -> bool:
         """All that a look reports. Returns whether there is news among it."""
         with self._changed:
+            self._follow_new_ids(incidents)
             fresh = [each for each in incidents if not each.is_lead and self._is_news(each)]
             self._waiting |= {each.id: each for each in fresh}
             for oldest in list(self._waiting)[:-_MOST_WAITING]:
@@ -69,6 +73,15 @@ class Printer:
         """Returns whether all was written in that time."""
         with self._changed:
             return self._changed.wait_for(lambda: not self._waiting, seconds)
+
+    def _follow_new_ids(self, incidents: Sequence[Incident]) -> None:
+        """Another sensor's view of the same packets begins an instant apart, and so has another id. It is no news."""
+        ids = {each.id for each in incidents}
+        gone = {_deed(each): each for each in self._offered if each.id in self._told and each.id not in ids}
+        for each in incidents if gone else ():
+            if (old := gone.get(_deed(each))) and abs(old.start - each.start) <= _INSTANT:
+                self._told.setdefault(each.id, self._told[old.id])
+        self._offered = incidents
 
     def _is_news(self, incident: Incident) -> bool:
         known = Size.of(self._waiting[incident.id]) if incident.id in self._waiting else self._told.get(incident.id)
@@ -97,3 +110,7 @@ class Printer:
                 data = data[os.write(self._descriptor, data[: select.PIPE_BUF]) :]
             if _TASK in self._troubles:
                 time.sleep(_RETRY_SECONDS)
+
+
+def _deed(incident: Incident) -> tuple[str, str]:
+    return incident.evidence[0].detector, incident.evidence[0].subject
