@@ -57,6 +57,11 @@ def natural(value: float, column: int) -> float:
     return math.sinh(math.log(max(value, 1e-9))) if statistic == "skew" else value - (statistic == "kurtosis")
 
 
+def _rounded(value: float) -> float:
+    """The last digits of a 32-bit sum depend on the order of the flows."""
+    return float(f"{value:.5g}")
+
+
 def flows_behind(signal: Signal, flows: pl.DataFrame, profiles: Profiles) -> Finding | None:
     """The columns of `summarise` for the flows that made most of the figure, if any of them are still at hand."""
     metric, span = metric_of(signal.column), SPANS[signal.scale]
@@ -111,15 +116,14 @@ def particulars(
     metric, column, scale = metric_of(signal.column), signal.column, SCALE_NAMES[signal.scale]
     action = metric.deed.format(amount=amount(signal.value, column), peers=_peers(finding), service=_service(finding))
     remarks = [usual_is.format(amount(signal.usual, column), scale=scale)]
-    observations = [
-        Observation(metric.label, natural(signal.value, column), metric.unit, natural(signal.usual, column))
-    ]
+    seen, usual = (_rounded(natural(each, column)) for each in (signal.value, signal.usual))
+    observations = [Observation(metric.label, seen, metric.unit, usual)]
     if column < len(METRICS) and past.hours > SPANS[signal.scale] * TICK_SECONDS // 3600:
         record, whose = float(past.records[signal.scale, column]), "that host's" if metric.is_inbound else "its"
         never = f"{whose} past has nothing of the kind"
         busiest = f"{whose} busiest {scale} before had {amount(record, column)}{_kind(metric)}"
         remarks.insert(0, busiest if record >= 1 else never)
-        observations.insert(0, Observation(f"{metric.label}, against its record", signal.value, metric.unit, record))
+        observations.insert(0, Observation(f"{metric.label}, against its record", seen, metric.unit, _rounded(record)))
     has_one_peer = not metric.is_inbound and finding["target_count"] == 1
     if has_one_peer and _users_by(signal.tick, finding["targets"][0], flows, profiles) == 1:
         remarks.append("no other host has contacted that address")
