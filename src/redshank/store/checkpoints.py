@@ -39,7 +39,7 @@ def claiming(store: Store, origin: str) -> Iterator[None]:
 
 
 def taken(store: Store, origin: str) -> StoreError:
-    return StoreError(store.name, f"another watch is running as {origin!r}; stop it, or give this one its own --name")
+    return StoreError(store.name, f"another watch is running as {origin!r}; stop it, or change --name (or --share)")
 
 
 def _path(store: Store, origin: str) -> Path:
