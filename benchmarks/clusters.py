@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
@@ -25,6 +25,7 @@ _PATIENCE = 60
 class Running(NamedTuple):
     address: str
     workers: list[subprocess.Popen[bytes]]
+    start_worker: Callable[[], subprocess.Popen[bytes]]
 
 
 @contextmanager
@@ -52,7 +53,7 @@ def running_cluster(
         address = _address(folder / "found.json")
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(len(workers), _PATIENCE)
-        yield Running(address, started)
+        yield Running(address, started, lambda: start((), "worker", *options))
 
 
 def _address(file: Path) -> str:

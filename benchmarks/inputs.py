@@ -34,11 +34,12 @@ def bins(folder: Path, count: int) -> Path:
     return _kept(folder / f"bins-{count}.pcap", lambda: simulator.backbone(1, *shape), snaplen=96)
 
 
-def archive(folder: Path) -> Path:
+def archive(folder: Path, million_flows: int) -> Path:
     """As `tcpdump -G 300 -z gzip` leaves it."""
-    path, unfinished = folder / "archive", folder / "archive.part"
+    path, unfinished = folder / f"archive-{million_flows}", folder / "archive.part"
     if not path.exists():
-        whole = _kept(folder / "archive.pcap", lambda: simulator.backbone(1, 1_000_000, 16_000_000, 6000), snaplen=96)
+        shape = 1_000_000 * million_flows, 16_000_000 * million_flows, 6000
+        whole = _kept(folder / "archive.pcap", lambda: simulator.backbone(1, *shape), snaplen=96)
         shutil.rmtree(unfinished, ignore_errors=True)
         for part in rotate(whole, unfinished, 20):
             part.with_suffix(".pcap.gz").write_bytes(igzip.compress(part.read_bytes()))

@@ -160,19 +160,26 @@ def test_standard_input_and_a_missing_scheduler_are_refused(monkeypatch):
             pass
 
 
-def test_a_killed_worker_costs_nothing_and_none_at_all_is_an_error(cluster, story, monkeypatch):
-    """Last in the file, as it uses the cluster up."""
+def test_workers_that_are_killed_and_restarted_cost_nothing_and_none_at_all_is_an_error(cluster, story, monkeypatch):
+    """Last in the file, as it uses the cluster up. The first workers all die, so only a new one can end the run."""
     settings = Settings(windows=WindowSettings(pane_rows=3000))
-    run = start_run([story[1]], settings=settings)
-    run.onlooker = lambda _: run.ledger.accounts[2].read and cluster.workers[0].kill()
+    run, first, restarted = start_run([story[1]], settings=settings), list(cluster.workers), []
+
+    def interfere(_):
+        if run.ledger.accounts[1].read and not restarted:
+            first.pop().kill()
+            restarted.append(cluster.start_worker())
+        while run.ledger.accounts[3].read and first:
+            first.pop().kill()
+
+    run.onlooker = interfere
     with on_cluster(cluster.address, run):
         found = find_incidents(run, leads=True)
-    assert cluster.workers[0].poll() is not None
+    assert [worker.poll() for worker in (*cluster.workers, *restarted)] == [-9, -9, -9, None]
     assert found and found == find_incidents(start_run([story[0]], settings=settings), leads=True)
 
-    for worker in cluster.workers:
-        worker.kill()
-        worker.wait()
+    restarted[0].kill()
+    restarted[0].wait()
     monkeypatch.setattr("redshank.pipeline.cluster.archives.cluster._JOIN_SECONDS", 0)
     with pytest.raises(RedshankError, match="no workers"), on_cluster(cluster.address):
         pass

@@ -43,10 +43,9 @@ class Cluster(Workers):
             self._shared = shared, self.submit(pickle.loads, pickle.dumps(shared, pickle.HIGHEST_PROTOCOL))
         return partial(self.result, self.submit(job, self._shared[1]))
 
-    def submit(self, task: Callable[..., Any], *given: Any, near: str | None = None, priority: int = 0) -> Future[Any]:
-        """`near` is the worker that is to run it, as long as that one lives."""
-        place = {"workers": [near], "allow_other_workers": True} if near else {}
-        future: Future[Any] = self._client.submit(task, *given, pure=False, priority=priority, **place)
+    def submit(self, task: Callable[..., Any], *given: Any, priority: int = 0) -> Future[Any]:
+        """No worker is named: Dask never gives such a task to a restarted worker, once there has been none at all."""
+        future: Future[Any] = self._client.submit(task, *given, pure=False, priority=priority)
         return future
 
     def result(self, future: Future[Any], stop: Event | None = None) -> Any:
@@ -63,9 +62,9 @@ class Cluster(Workers):
             raise self.failure("the connection to the scheduler was lost") from None
         raise InterruptedWaitError
 
-    def on_each_worker(self, task: Callable[..., Any], *given: Any) -> dict[str, Any]:
+    def on_each_worker(self, task: Callable[..., Any], *given: Any, among: list[str] | None = None) -> dict[str, Any]:
         """By address, what it returned or raised."""
-        return dict(self._client.run(task, *given, on_error="return"))
+        return dict(self._client.run(task, *given, workers=among, on_error="return"))
 
     def failure(self, cause: str) -> ClusterError:
         return ClusterError(f"{self.address}: {cause}")

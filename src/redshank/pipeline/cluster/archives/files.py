@@ -80,17 +80,15 @@ class ClusterReader:
     def _warm(self) -> None:
         """One worker on each machine compiles the kernels, and the others there load them from its cache."""
         machines = {worker.rpartition(":")[0]: worker for worker in self._cluster.workers}
-        for task in [self._cluster.submit(stages.warm, near=worker) for worker in machines.values()]:
-            self._cluster.result(task, self._stop)
+        self._cluster.on_each_worker(stages.warm, among=list(machines.values()))
 
     def _stages(self, sources: Sequence[Input], starts: Sequence[int], reading: Reading) -> Iterator[Future[Any]]:
-        """A file's packets stay on one worker. Only the decoder's and the meter's state move."""
+        """Dask runs a task where most of its data is, so a file's packets stay put, and only the states move."""
         seam = state = None
         # Kept alive, so that a lost worker's files are redone from a recent state and not from the start.
         recent: deque[object] = deque(maxlen=self._ahead + self._cluster.width)
         for number, (source, until) in enumerate(zip(sources, [*starts[1:], None], strict=True)):
-            threads = [worker for worker, count in self._cluster.workers.items() for _ in range(count)]
-            submit = partial(self._cluster.submit, near=threads[number % len(threads)], priority=-number)
+            submit = partial(self._cluster.submit, priority=-number)
             unpacked = submit(partial(stages.unpack, File.of(source), number, reading))
             decoded = submit(partial(stages.decode, reading, until), unpacked, seam)
             seam = submit(stages.handed_on, decoded, priority=1)

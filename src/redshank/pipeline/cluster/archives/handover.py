@@ -48,8 +48,8 @@ class HandedDecoder(Decoder):
             saved.restore(self._arrays())
 
     def saved(self) -> Saved:
-        arrays = self._arrays()
-        return Saved.of(arrays, [slice(None)] * len(arrays))
+        datagrams, *others = arrays = self._arrays()
+        return Saved.of(arrays, [np.flatnonzero(datagrams["key"]), *[slice(None)] * len(others)])
 
     def _arrays(self) -> list[Array]:
         _, fragments, sightings = self._state
