@@ -91,6 +91,6 @@ def test_a_full_disk_is_an_error(capture, tmp_path, suffix):
 
 
 def test_every_column_is_documented(capture):
-    path, text = capture([]), (Path(__file__).parents[2] / "docs/flows.md").read_text()
+    path, text = capture([]), (Path(__file__).parents[2] / "docs/inputs.md").read_text()
     columns = {*redshank.read_flows(path, community_id=True).columns, *redshank.read_dns(path).columns}
     assert {re.sub("^(src|dst)_", "*_", name) for name in columns} <= set(re.findall(r"`(\S+?)`", text))
