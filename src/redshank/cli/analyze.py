@@ -15,7 +15,7 @@ _FAILED_ON_SEVERITY = 3
 
 @click.command()
 @options.inputs
-@click.option("--format", "format_name", type=click.Choice(options.FORMATS), default="text", show_default=True)
+@options.incident_format
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the incidents to this file.")
 @click.option("--report", type=FILE, metavar="FILE.html", help="Also write a self-contained page.")
 @click.option(
@@ -26,7 +26,7 @@ _FAILED_ON_SEVERITY = 3
 @options.only
 @options.model
 @options.rules
-@click.option("--host", metavar="NAME", help="The name or address of the host whose system-call logs name none.")
+@options.host
 @options.home_net
 @options.reading
 @options.cluster

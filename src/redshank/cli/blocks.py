@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from redshank.cli import options
 from redshank.cli.users import store_option
 from redshank.schema.errors import RedshankError
 from redshank.schema.wording import printable
@@ -23,16 +24,18 @@ def blocks() -> None:
 @blocks.command("list")
 @store_option
 @click.option("--all", "everything", is_flag=True, help="Also those that have ended, and refusals with their reasons.")
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@options.text_or_json
 @click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", default=10_000, show_default=True)
-def list_(store: "Store", everything: bool, form: str, limit: int) -> None:
+def list_(store: "Store", everything: bool, format_name: str, limit: int) -> None:
     """List the blocks that stand, the newest first."""
     from redshank.respond.json_lines import timestamp
     from redshank.store.blocks import list_blocks
 
     found = list_blocks(store, everything, limit=limit)
     for each in found:
-        click.echo(_line(each) if form == "text" else json.dumps(vars(each) | {"state": each.state}, default=timestamp))
+        click.echo(
+            _line(each) if format_name == "text" else json.dumps(vars(each) | {"state": each.state}, default=timestamp)
+        )
     if not found:
         click.echo(
             "No blocks." if everything else "No block stands. --all also lists past ones and refusals.", err=True

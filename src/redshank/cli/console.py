@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from redshank.cli import options
 from redshank.cli.options import FILE
 from redshank.schema.wording import duration
 
@@ -16,13 +17,13 @@ PORT = 8470
 
 
 @click.command()
-@click.option("--store", "location", metavar="PATH|URL", required=True, help="A store's folder or PostgreSQL URL.")
+@options.store_location
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", default=PORT, help=f"0: any.  [default: {PORT}]")
 @click.option("--host", metavar="ADDRESS", default="127.0.0.1", show_default=True, help="All but loopback need TLS.")
 @click.option("--certificate", type=FILE, metavar="FILE", help="Serve TLS with this PEM certificate chain.")
 @click.option("--key", type=FILE, metavar="FILE", help="The certificate's private key.")
 @click.option("--public-url", metavar="URL", help="What browsers call the console, such as https://ids.example.com.")
-@click.option("--config", type=FILE, metavar="FILE", help="A TOML file of settings.")
+@options.config
 def console(
     location: str,
     port: int,

@@ -4,6 +4,8 @@ import json
 
 import click
 
+from redshank.cli import options
+
 STREAM_METHODS = {
     "peak": ("profile", "Far above the most that a host, or hosts like it, usually reach"),
     "threshold": ("profile", "A host's figure over a fixed limit"),
@@ -25,10 +27,8 @@ _BASELINE = "baseline", "profile", "What is usual for each host of a site, from 
 
 
 @click.command()
-@click.option(
-    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="JSON is one object a line."
-)
-def detectors(form: str) -> None:
+@options.text_or_json
+def detectors(format_name: str) -> None:
     """List the detectors that learn, under the commands that take them."""
     from redshank.learn.registry import DETECTORS, TRACE_DETECTORS
 
@@ -43,11 +43,13 @@ def detectors(form: str) -> None:
     }
     names, families = (max(len(entry[index]) for group in groups.values() for entry in group) for index in range(2))
     for uses, entries in groups.items():
-        if form == "text":
+        if format_name == "text":
             click.echo(f"For {' and '.join(uses)}:", err=True)
         for name, family, summary in entries:
             commands = [use.split()[0] for use in uses]
             if name in _ALSO_ON_STREAMS:
                 commands, summary = [*commands, "analyze"], f"{summary}; also for analyze --only"
             described = {"name": name, "family": family, "summary": summary, "commands": commands}
-            click.echo(json.dumps(described) if form == "json" else f"{name:{names}}  {family:{families}}  {summary}")
+            click.echo(
+                json.dumps(described) if format_name == "json" else f"{name:{names}}  {family:{families}}  {summary}"
+            )

@@ -5,23 +5,21 @@ from typing import Any
 
 import click
 
-from redshank.cli import options
-from redshank.cli.options import FILE
+from redshank.cli import live_options, options
 
 
 @click.command()
-@click.option("--credential", type=FILE, metavar="FILE", help="The engines' credential, from `redshank broker`.")
-@click.option("--broker", metavar="HOST[:PORT]", help="Where the broker is.  [default: as the credential says]")
+@live_options.access
 @click.option("--store", metavar="PATH|URL", required=True, help="The database, the same for all engines.")
 @click.option("--share", metavar="I/N", default="1/1", show_default=True, help="Be engine I of N that share the work.")
 @click.option("--name", default="engine", show_default=True, help="What the store calls these engines together.")
-@click.option("--format", "format_name", type=click.Choice(options.FORMATS), default="text", show_default=True)
-@click.option("--metrics", metavar="[HOST:]PORT", help="Serve /metrics and /health; on loopback if no host is given.")
+@options.incident_format
+@live_options.metrics
 @options.only
 @options.model
 @options.rules
 @options.home_net
-@click.option("--config", type=FILE, metavar="FILE", help="A TOML file of settings.")
+@options.config
 def engine(store: str, share: str, name: str, home_net: tuple[str, ...], config: Path | None, **chosen: Any) -> None:
     """Judge the traffic of all sensors together, as it comes from the broker.
 

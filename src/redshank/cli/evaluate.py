@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 @click.option(
     "--attack-share", type=float, metavar="R", default=0.001, show_default=True, help="A realistic share of attacks."
 )
-@click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text", show_default=True)
+@options.text_or_json
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the results to this file.")
 @click.option("--report", type=FILE, metavar="FILE.html", help="Also write a self-contained page with ROC curves.")
 @options.cluster

@@ -12,7 +12,7 @@ from redshank.cli.options import FILE
 @click.command()
 @click.argument("host")
 @options.inputs
-@click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text", show_default=True)
+@options.text_or_json
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to this file.")
 @options.only
 @options.model

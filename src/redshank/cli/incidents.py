@@ -15,8 +15,8 @@ _TEXT_LIMIT = 50
 
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--store", "location", metavar="PATH|URL", required=True, help="A store's folder or PostgreSQL URL.")
-@click.option("--format", "format_name", type=click.Choice(options.FORMATS), default="text", show_default=True)
+@options.store_location
+@options.incident_format
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the incidents to this file.")
 @click.option("--severity", type=click.Choice(SEVERITIES), default="low", help="At least this severe.")
 @click.option(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from redshank.cli.models import with_access
+from redshank.cli import live_options
 from redshank.cli.options import FILE
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -21,7 +21,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 
 @click.command()
 @click.option("--store", metavar="PATH|URL", required=True, help="The store whose flows and verdicts it learns from.")
-@with_access
+@live_options.access
 @click.option("--every", metavar="TIME", callback=_seconds, help="From one round to the next.  [default: 24h]")
 @click.option("--once", is_flag=True, help="Do one round, and end.")
 @click.option("--detector", metavar="NAME", default="auto", show_default=True, help="One of `redshank detectors`.")

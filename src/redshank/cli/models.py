@@ -1,12 +1,13 @@
 """`redshank models`."""
 
 import getpass
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+from redshank.cli import live_options, options
 from redshank.cli.options import FILE
 from redshank.schema.wording import printable
 
@@ -15,27 +16,19 @@ if TYPE_CHECKING:
     from redshank.pipeline.cluster.models.shelf import Shelf
 
 
-def with_access(command: Callable[..., Any]) -> Callable[..., Any]:
-    broker = click.option(
-        "--broker", metavar="HOST:PORT", help="The broker with the models.  [default: the credential's]"
-    )
-    credential = click.option("--credential", type=FILE, metavar="FILE", help="An engine's, from `redshank broker`.")
-    return credential(broker(command))
-
-
 @click.group()
 def models() -> None:
     """List, publish and roll back the models that running engines follow."""
 
 
 @models.command("list")
-@with_access
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
-def list_(broker: str | None, credential: Path | None, form: str) -> None:
+@live_options.access
+@options.text_or_json
+def list_(broker: str | None, credential: Path | None, format_name: str) -> None:
     """List the versions, the newest first, and how the learner's last round went."""
     with _shelf(broker, credential) as shelf:
         catalogue = shelf.catalogue()
-    for line in map(printable, _lines(catalogue)) if form == "text" else [catalogue.model_dump_json()]:
+    for line in map(printable, _lines(catalogue)) if format_name == "text" else [catalogue.model_dump_json()]:
         click.echo(line)
     if not catalogue.current:
         click.echo("No model is in use.", err=True)
@@ -43,7 +36,7 @@ def list_(broker: str | None, credential: Path | None, form: str) -> None:
 
 @models.command()
 @click.argument("file", type=FILE)
-@with_access
+@live_options.access
 def publish(file: Path, broker: str | None, credential: Path | None) -> None:
     """Make a model from `redshank train` the current version, without a comparison."""
     from redshank.pipeline.cluster.models.catalogue import read_version
@@ -55,7 +48,7 @@ def publish(file: Path, broker: str | None, credential: Path | None) -> None:
 
 @models.command()
 @click.argument("version", type=int, required=False)
-@with_access
+@live_options.access
 def rollback(version: int | None, broker: str | None, credential: Path | None) -> None:
     """Go back to the version before the current one, or to VERSION."""
     with _shelf(broker, credential) as shelf:

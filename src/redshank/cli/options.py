@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from redshank.schema.errors import UsageError
 
 FILE = click.Path(path_type=Path, readable=False)
 FORMATS = ("text", "json", "eve", "ecs", "ocsf", "cef")
+INTERRUPTED = 130  # the exit status after Ctrl-C
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
@@ -19,6 +21,25 @@ def comma_separated(context: click.Context, option: click.Parameter, values: tup
     return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
 
 
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    return lambda command: reduce(lambda built, option: option(built), reversed(options), command)
+
+
+def format_of(*names: str) -> Callable[[_Command], _Command]:
+    return click.option("--format", "format_name", type=click.Choice(names), default="text", show_default=True)
+
+
+def _settings(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, object]:
+    return {key: setting_value(text) for key, text in keyed(pairs).items()}
+
+
+text_or_json = format_of("text", "json")
+incident_format = format_of(*FORMATS)
+config = click.option("--config", type=FILE, metavar="FILE", help="A TOML file of settings.")
+host = click.option("--host", metavar="NAME", help="The name or address of the host whose system-call logs name none.")
+store_location = click.option(
+    "--store", "location", metavar="PATH|URL", required=True, help="A store's folder or PostgreSQL URL."
+)
 inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 home_net = click.option(
     "--home-net", metavar="CIDR", multiple=True, callback=comma_separated, help="Your networks; inferred if not given."
@@ -39,83 +60,61 @@ rules = click.option(
 )
 
 
-def reading(command: _Command) -> _Command:
-    """How to read the inputs. A command takes these, and `home_net`, as `**reading` and passes them to `session`."""
-    options = (
-        click.option("--since", metavar="TIME", help="Leave out what is earlier, such as 2024-05-01T13:30."),
-        click.option("--until", metavar="TIME", help="Leave out what is this late or later."),
-        click.option("--netflow", is_flag=True, help="Read captures for the NetFlow and IPFIX datagrams in them."),
-        click.option("--config", type=FILE, metavar="FILE", help="A TOML file of settings."),
-    )
-    return _with(options, command)
+reading = together(
+    click.option("--since", metavar="TIME", help="Leave out what is earlier, such as 2024-05-01T13:30."),
+    click.option("--until", metavar="TIME", help="Leave out what is this late or later."),
+    click.option("--netflow", is_flag=True, help="Read captures for the NetFlow and IPFIX datagrams in them."),
+    config,
+)
+"""How to read the inputs. A command takes these, and `home_net`, as `**reading` and passes them to `session`."""
 
+learning = together(
+    click.option("--label", metavar="COLUMN", help="The column of class names, if it has none of the usual headings."),
+    click.option(
+        "--labels",
+        type=FILE,
+        metavar="FILE",
+        multiple=True,
+        help="Label traffic by a MAWILab CSV file, or one of who attacked whom and when. May be a folder.",
+    ),
+    click.option(
+        "--features",
+        type=click.Choice(["core", "pisa"]),
+        help="What to learn from traffic.  [default: pisa for captures with a pisa preset, else core]",
+    ),
+    click.option("--normal", metavar="CLASS", help="The benign class, if it has none of the usual names."),
+    click.option(
+        "--classes",
+        type=click.Choice(["names", "families", "binary"]),
+        default="names",
+        help="Learn attacks by name (the default), by KDD family, or all as one class.",
+    ),
+    click.option(
+        "--false-alarm-rate", type=float, metavar="R", help="The share of benign rows that may raise an alarm."
+    ),
+    click.option(
+        "--set", "settings", metavar="KEY=VALUE", multiple=True, callback=_settings, help="A detector's setting."
+    ),
+    click.option("--seed", type=click.IntRange(0), metavar="N", default=0, help="The same seed gives the same model."),
+    config,
+)
+"""How to label the rows and set up a detector."""
 
-def learning(command: _Command) -> _Command:
-    """How to label the rows and set up a detector."""
-    options = (
-        click.option(
-            "--label", metavar="COLUMN", help="The column of class names, if it has none of the usual headings."
-        ),
-        click.option(
-            "--labels",
-            type=FILE,
-            metavar="FILE",
-            multiple=True,
-            help="Label traffic by a MAWILab CSV file, or one of who attacked whom and when. May be a folder.",
-        ),
-        click.option(
-            "--features",
-            type=click.Choice(["core", "pisa"]),
-            help="What to learn from traffic.  [default: pisa for captures with a pisa preset, else core]",
-        ),
-        click.option("--normal", metavar="CLASS", help="The benign class, if it has none of the usual names."),
-        click.option(
-            "--classes",
-            type=click.Choice(["names", "families", "binary"]),
-            default="names",
-            help="Learn attacks by name (the default), by KDD family, or all as one class.",
-        ),
-        click.option(
-            "--false-alarm-rate", type=float, metavar="R", help="The share of benign rows that may raise an alarm."
-        ),
-        click.option(
-            "--set", "settings", metavar="KEY=VALUE", multiple=True, callback=_settings, help="A detector's setting."
-        ),
-        click.option(
-            "--seed", type=click.IntRange(0), metavar="N", default=0, help="The same seed gives the same model."
-        ),
-        click.option("--config", type=FILE, metavar="FILE", help="A TOML file of settings, for reading traffic."),
-    )
-    return _with(options, command)
-
-
-def splitting(command: _Command) -> _Command:
-    """How to part one table into rows to train on and rows to measure on. See `chosen_protocol`."""
-    options = (
-        click.option("--folds", type=click.IntRange(2), metavar="N", help="The number of splits."),
-        click.option(
-            "--protocol",
-            type=click.Choice(("hold-out", "k-fold", "time-ordered", "unseen")),
-            help="How to split the training rows; unseen leaves out one attack type at a time.  [default: hold-out]",
-        ),
-    )
-    return _with(options, command)
+splitting = together(
+    click.option("--folds", type=click.IntRange(2), metavar="N", help="The number of splits."),
+    click.option(
+        "--protocol",
+        type=click.Choice(("hold-out", "k-fold", "time-ordered", "unseen")),
+        help="How to split the training rows; unseen leaves out one attack type at a time.  [default: hold-out]",
+    ),
+)
+"""How to part one table into rows to train on and rows to measure on. See `chosen_protocol`."""
 
 
 def chosen_protocol(asked: str | None, folds: int | None) -> str:
     if folds and asked in ("hold-out", "unseen"):
         raise UsageError(f"--folds goes with the k-fold and time-ordered protocols, not with {asked}")
     return asked or ("k-fold" if folds else "hold-out")
-
-
-def _with(options: tuple[Callable[[_Command], _Command], ...], command: _Command) -> _Command:
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def _settings(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, object]:
-    return {key: setting_value(text) for key, text in keyed(pairs).items()}
 
 
 def keyed(pairs: tuple[str, ...]) -> dict[str, str]:

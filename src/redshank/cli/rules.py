@@ -22,12 +22,12 @@ def rules() -> None:
 @click.argument("model_file", metavar="MODEL", type=FILE)
 @click.option(
     "--format",
-    "form",
+    "format_name",
     type=click.Choice(["text", "json", "sigma"]),
     help="JSON is one object a line.  [default: sigma for a .yml or .yaml file, json for .json or .jsonl, else text]",
 )
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to this file.")
-def show(model_file: Path, form: str | None, output: Path | None) -> None:
+def show(model_file: Path, format_name: str | None, output: Path | None) -> None:
     """Print a model's rules in the data's own units, each with its coverage and precision on held-out rows."""
     from redshank.pipeline.rulebooks import load_rulebook
     from redshank.respond.rules.json_lines import json_lines
@@ -36,10 +36,10 @@ def show(model_file: Path, form: str | None, output: Path | None) -> None:
 
     if output and output.resolve() == model_file.resolve():
         raise UsageError(f"{output}: this run already reads that file")
-    book, form = load_rulebook(model_file), form or _FORMATS.get(output.suffix.lower() if output else "")
-    if form != "sigma":
+    book, format_name = load_rulebook(model_file), format_name or _FORMATS.get(output.suffix.lower() if output else "")
+    if format_name != "sigma":
         with text_output(output) as stream:
-            stream.writelines(f"{line}\n" for line in (json_lines if form == "json" else text_lines)(book))
+            stream.writelines(f"{line}\n" for line in (json_lines if format_name == "json" else text_lines)(book))
         return
     from redshank.respond.rules.sigma import export, summary_lines, write_sigma
 
@@ -55,10 +55,10 @@ def show(model_file: Path, form: str | None, output: Path | None) -> None:
 @rules.command()
 @click.argument("path", type=FILE)
 @click.argument("inputs", metavar="[INPUT]...", nargs=-1)
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@options.text_or_json
 @options.home_net
 @options.reading
-def check(path: Path, inputs: tuple[str, ...], form: str, **reading: Any) -> None:
+def check(path: Path, inputs: tuple[str, ...], format_name: str, **reading: Any) -> None:
     """Name each rule in a file or folder that cannot be used, and exit with 1 if there is one.
 
     With INPUTs, also show what each rule matches in that traffic, and which rules never match.
@@ -75,5 +75,5 @@ def check(path: Path, inputs: tuple[str, ...], form: str, **reading: Any) -> Non
         with session(inputs, [], **reading) as run, showing_progress(run.ledger):
             tried = backtest(loaded, run)
     with text_output(None) as stream:
-        stream.writelines(f"{line}\n" for line in (check_json if form == "json" else check_text)(loaded, tried))
+        stream.writelines(f"{line}\n" for line in (check_json if format_name == "json" else check_text)(loaded, tried))
     sys.exit(bool(loaded.unusable or not loaded.sets))

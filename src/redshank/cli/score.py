@@ -13,7 +13,7 @@ from redshank.cli.options import FILE
 @click.argument("model_file", metavar="MODEL", type=FILE)
 @options.inputs
 @click.option("-o", "--output", type=FILE, metavar="FILE", required=True, help="A .parquet, .csv or .jsonl file.")
-@click.option("--config", type=FILE, metavar="FILE", help="A TOML file of settings, for reading traffic.")
+@options.config
 def score(model_file: Path, inputs: tuple[str, ...], output: Path, config: Path | None) -> None:
     """Write a model's score, alarm and class for each row, flow or trace of the inputs."""
     from redshank.cli.progress import showing_progress

@@ -13,8 +13,6 @@ from redshank.respond.summary import summary_lines
 from redshank.schema.errors import FileError, UsageError
 from redshank.sources.inputs import Location
 
-_INTERRUPTED = 130
-
 
 @contextmanager
 def session(
@@ -29,7 +27,7 @@ def session(
     yield run
     print(*summary_lines(run.ledger, time.perf_counter() - began), sep="\n", file=sys.stderr)
     if run.ledger.interrupted and any(source.is_file for source in run.inputs):
-        sys.exit(_INTERRUPTED)  # for a pipe, by contrast, Ctrl-C is the usual way to end
+        sys.exit(INTERRUPTED)  # for a pipe, by contrast, Ctrl-C is the usual way to end
 
 
 def stop_on_signals(run: Run) -> None:

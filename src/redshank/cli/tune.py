@@ -25,7 +25,6 @@ from redshank.schema.wording import printable
 if TYPE_CHECKING:
     from redshank.learn.search_space import Space
 
-_INTERRUPTED = 130
 _SEARCH = ("detector", "settings", "false_alarm_rate", "seed", "metric", "trials", "timeout")
 _OUTER_COMMA = re.compile(r",(?![^\[]*\])")
 
@@ -45,7 +44,7 @@ _OUTER_COMMA = re.compile(r",(?![^\[]*\])")
 @click.option("--timeout", type=click.IntRange(1), metavar="SECONDS", help="Start no trial after this long.")
 @options.splitting
 @options.learning
-@click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text", show_default=True)
+@options.text_or_json
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the results to this file.")
 @click.option("--model", type=FILE, metavar="FILE", help="Also train the best on all rows, and write it here.")
 @options.cluster
@@ -83,7 +82,7 @@ def tune(
         found = tuning.tune(experiment, search, stop)
     write_outcome(replace(found, command=_train_command(inputs, found.best, model)), format_name, output)
     if found.ending == "interrupted":
-        sys.exit(_INTERRUPTED)
+        sys.exit(options.INTERRUPTED)
     if model:
         save_model(train_model(dataset, search.detector, search.false_alarm_rate, found.best, search.seed), model)
         print(printable(f"Trained the best on all rows and wrote {model}"), file=sys.stderr)
@@ -127,7 +126,7 @@ def _stoppable() -> Iterator[Event]:
         yield stop
     except Stopped:
         print("Stopped before any trial was done", file=sys.stderr)
-        sys.exit(_INTERRUPTED)
+        sys.exit(options.INTERRUPTED)
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

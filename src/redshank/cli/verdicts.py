@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from redshank.cli import options
 from redshank.cli.options import FILE, comma_separated
 from redshank.schema.errors import RedshankError
 from redshank.schema.settings import AllowRule
@@ -16,9 +17,6 @@ from redshank.schema.wording import counted, printable
 if TYPE_CHECKING:
     from redshank.store import Store
 
-_store = click.option(
-    "--store", "location", metavar="PATH|URL", required=True, help="A store's folder or PostgreSQL URL."
-)
 _incident = click.argument("incident", metavar="ID")
 _by = click.option(
     "--by", metavar="NAME", default=getpass.getuser, help="Whom the record names.  [default: your login name]"
@@ -28,7 +26,6 @@ _days = click.option("--days", type=float, default=ALLOW_DAYS, show_default=True
 _force = click.option("--force", is_flag=True, help="Even against someone else's verdict, or a confirmed incident.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the rule and what it would hide, and change nothing.")
 _history = click.option("--all", "history", is_flag=True, help="Also those that no longer stand.")
-_format = click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text")
 
 
 @click.group()
@@ -37,9 +34,9 @@ def verdicts() -> None:
 
 
 @verdicts.command("list")
-@_store
+@options.store_location
 @_history
-@_format
+@options.text_or_json
 def list_them(location: str, history: bool, format_name: str) -> None:
     """List the verdicts, the latest first."""
     from redshank.respond.verdicts import json_line, verdict_line
@@ -54,7 +51,7 @@ def list_them(location: str, history: bool, format_name: str) -> None:
 
 @verdicts.command()
 @_incident
-@_store
+@options.store_location
 @_note
 @_by
 @_force
@@ -69,7 +66,7 @@ def confirm(incident: str, location: str, note: str, by: str, force: bool) -> No
 
 @verdicts.command()
 @_incident
-@_store
+@options.store_location
 @_note
 @click.option("--allow", is_flag=True, help="Accept the allow rule that is offered.")
 @_days
@@ -100,7 +97,7 @@ def benign(
 
 @verdicts.command()
 @_incident
-@_store
+@options.store_location
 @_by
 def undo(incident: str, location: str, by: str) -> None:
     """Take back an incident's verdict, with its allow rules and what it taught."""
@@ -113,7 +110,7 @@ def undo(incident: str, location: str, by: str) -> None:
 
 
 @verdicts.command()
-@_store
+@options.store_location
 @click.option("-o", "--output", type=FILE, metavar="FILE.csv", help="Write the labels to this file.")
 def export(location: str, output: Path | None) -> None:
     """Write the verdicts as labels for `redshank train --labels`."""
@@ -134,9 +131,9 @@ def export(location: str, output: Path | None) -> None:
 
 
 @verdicts.command()
-@_store
+@options.store_location
 @_history
-@_format
+@options.text_or_json
 def rules(location: str, history: bool, format_name: str) -> None:
     """List the allow rules."""
     from redshank.respond.verdicts import json_line, rule_line
@@ -150,7 +147,7 @@ def rules(location: str, history: bool, format_name: str) -> None:
 
 
 @verdicts.command()
-@_store
+@options.store_location
 @click.option("--source", metavar="CIDR", multiple=True, callback=comma_separated, help="The side that opens flows.")
 @click.option("--target", metavar="CIDR", multiple=True, callback=comma_separated, help="The other side.")
 @click.option("--domain", metavar="NAME", multiple=True, callback=comma_separated, help="Such as '*.example.com'.")
@@ -178,7 +175,7 @@ def allow(location: str, note: str, days: float, dry_run: bool, by: str, force: 
 
 @verdicts.command()
 @click.argument("number", type=int)
-@_store
+@options.store_location
 @_by
 def disallow(number: int, location: str, by: str) -> None:
     """Remove an allow rule, and bring back what it hid."""

@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from redshank.schema.errors import RedshankError, UsageError
+from redshank.schema.errors import MissingExtraError, UsageError
 from redshank.schema.wording import suggestion
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ TRACE_DETECTORS = {entry.name: entry for entry in _FOR_TRACES}
 
 def require_torch(what: str) -> None:
     if find_spec("torch") is None:
-        raise RedshankError(f"training {what} needs PyTorch; in Redshank's folder, run: pip install '.[deep]'")
+        raise MissingExtraError(f"training {what} needs PyTorch", "deep")
 
 
 def name_of(learner: type) -> str:

@@ -17,6 +17,17 @@ class FileError(RedshankError):
         return type(self), self._parts
 
 
+class MissingExtraError(RedshankError):
+    """An optional dependency is not installed."""
+
+    def __init__(self, need: str, extra: str) -> None:
+        super().__init__(need, extra)
+
+    def __str__(self) -> str:
+        need, extra = self.args
+        return f"{need}; in Redshank's folder, run: pip install '.[{extra}]'"
+
+
 class UsageError(RedshankError, ValueError):
     """An argument makes no sense."""
 

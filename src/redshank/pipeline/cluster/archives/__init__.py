@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from redshank.pipeline.workers import WORKERS
-from redshank.schema.errors import RedshankError, UsageError
+from redshank.schema.errors import MissingExtraError, UsageError
 
 if TYPE_CHECKING:
     from redshank.pipeline.run import Run
@@ -27,7 +27,7 @@ def on_cluster(address: str | None, run: "Run | None" = None) -> Iterator[None]:
         if source.path is None or (source.path.exists() and not source.is_file):
             raise UsageError(f"--cluster needs files that the workers can open, and {source.account.name} is a pipe")
     if find_spec("distributed") is None:
-        raise RedshankError("--cluster needs Dask; in Redshank's folder, run: pip install '.[cluster]'")
+        raise MissingExtraError("--cluster needs Dask", "cluster")
     from redshank.pipeline.cluster.archives.cluster import connected
 
     with connected(address) as cluster:

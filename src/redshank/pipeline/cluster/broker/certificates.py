@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, cast
 
-from redshank.schema.errors import RedshankError
+from redshank.schema.errors import MissingExtraError
 
 try:
     from cryptography import x509
@@ -14,7 +14,7 @@ try:
     from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, load_pem_private_key
     from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 except ImportError:
-    raise RedshankError("credentials need cryptography; in Redshank's folder, run: pip install '.[cluster]'") from None
+    raise MissingExtraError("credentials need cryptography", "cluster") from None
 
 _LIFE, _SLOW_CLOCK = timedelta(days=3653), timedelta(days=1)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from redshank.pipeline.cluster.broker.access import Access
 from redshank.pipeline.cluster.broker.subjects import STREAM, data_subject
-from redshank.schema.errors import RedshankError
+from redshank.schema.errors import MissingExtraError, RedshankError
 
 try:
     import nats.errors
@@ -16,7 +16,7 @@ try:
     from nats.js import JetStreamContext, api
     from nats.js.errors import NotFoundError
 except ImportError:
-    raise RedshankError("the broker needs nats-py; in Redshank's folder, run: pip install '.[cluster]'") from None
+    raise MissingExtraError("the broker needs nats-py", "cluster") from None
 
 BROKER_ERRORS = (nats.errors.Error, OSError)  # time-outs and TLS failures among them
 logging.getLogger("asyncio").addFilter(lambda record: "eof_received" not in str(record.msg))  # harmless, at each close
