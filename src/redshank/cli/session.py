@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Unpack
 
+from redshank.cli.options import INTERRUPTED
 from redshank.pipeline.run import Run, RunOptions, start_run
 from redshank.respond.summary import summary_lines
 from redshank.schema.errors import FileError, UsageError
