@@ -33,9 +33,9 @@ def framed(packets):
 def extract(cli, tmp_path):
     """Extract the first incident by the start of its id."""
 
-    def run(*captures, name="out.pcap"):
-        first = json.loads(cli("analyze", *captures, "--format", "json", "--leads").stdout.splitlines()[0])
-        done = cli("extract", first["id"][:5], *captures, "-o", tmp_path / name)
+    def run(*arguments, name="out.pcap"):
+        first = json.loads(cli("analyze", *arguments, "--format", "json", "--leads").stdout.splitlines()[0])
+        done = cli("extract", first["id"][:5], *arguments, "-o", tmp_path / name)
         assert done.returncode == 0, done.stderr
         return tmp_path / name
 
@@ -84,3 +84,10 @@ def test_what_cannot_be_done_gets_one_line_and_no_file(cli, capture, tmp_path, w
     assert (done.returncode, done.stderr.count("\n")) == (status, 1)
     assert cause in done.stderr
     assert not (tmp_path / "out.pcap").exists()
+
+
+def test_an_incident_that_only_a_rule_raises(capture, extract, tmp_path):
+    listed = Conversation(SCANNER, "203.0.113.9").exchange(30)
+    (tmp_path / "indicators.txt").write_text("203.0.113.9\n")
+    written = extract(capture(sorted(listed + OTHERS)), "--rules", tmp_path / "indicators.txt")
+    assert written.read_bytes()[24:] == pcap(listed)[24:]

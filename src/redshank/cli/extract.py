@@ -17,6 +17,7 @@ from redshank.schema.wording import counted, printable
 @click.option("-o", "--output", type=FILE, metavar="FILE.pcap", required=True, help="The capture to write.")
 @options.only
 @options.model
+@options.rules
 @options.home_net
 @options.reading
 def extract(
@@ -25,6 +26,7 @@ def extract(
     output: Path,
     only: tuple[str, ...] | None,
     model: Path | None,
+    rules: tuple[Path, ...],
     **reading: Any,
 ) -> None:
     """Write the packets of one incident to a capture for Wireshark.
@@ -37,6 +39,6 @@ def extract(
 
     if reading["netflow"]:
         raise click.UsageError("NetFlow describes packets but does not hold them, so there are none to extract")
-    with session(captures, [output], [model], **reading) as run, showing_progress(run.ledger):
-        incident, count = extract_incident(run, incident_id, output, only or (), model)
+    with session(captures, [output], [model, *rules], **reading) as run, showing_progress(run.ledger):
+        incident, count = extract_incident(run, incident_id, output, only or (), model, rules)
     print(printable(f"Wrote {counted(count, 'packet')} to {output}: {incident.title}"), file=sys.stderr)

@@ -29,11 +29,11 @@ _MARGIN = timedelta(seconds=1)
 
 
 def extract_incident(
-    run: Run, wanted: str, path: Path, only: Sequence[str] = (), model: ModelSource = None
+    run: Run, wanted: str, path: Path, only: Sequence[str] = (), model: ModelSource = None, rules: Sequence[Path] = ()
 ) -> tuple[Incident, int]:
     """Write the packets of the incident or lead whose id starts with `wanted`. Returns it, and their count."""
     captures = _captures(run.inputs)
-    incidents = find_incidents(run, only, leads=True, model=model)
+    incidents = find_incidents(run, only, leads=True, model=model, rules=rules)
     if not run.ledger.interrupted:
         run.stop.clear()  # the end of the analysis set it
     _refuse_if_stopped(run)
