@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -133,3 +134,10 @@ def test_hostile_text_cannot_steer_a_terminal(written, monkeypatch):
     lines = re.sub(r"\x1b\[[\d;]*m", "", written("text", hostile())).split("\n")
     assert all(line.isprintable() and not line.startswith("CEF") for line in lines)
     assert r"\x1b[2J\x9b\u202e" in "".join(lines)
+
+
+def test_evidence_has_its_date_when_an_incident_lasts_for_days(written):
+    first = evidence()
+    later = replace(first, start=first.start + timedelta(days=2), end=first.end + timedelta(days=2))
+    assert f"\n    {later.start:%m-%d %H:%M:%S}  " in written("text", incident(first, later))
+    assert f"\n    {first.start:%H:%M:%S}  " in written("text", incident(first))

@@ -81,6 +81,16 @@ def test_a_pipe_gives_the_flows_of_the_file(flows, tmp_path, ending):
     assert written(tmp_path / "flows.parquet").equals(flows)
 
 
+def test_ctrl_c_is_a_failure_when_files_may_be_left_unread(capture, tmp_path):
+    command = [sys.executable, "-m", "redshank", "flows", capture(CONTENT), "-", "-o", tmp_path / "flows.parquet"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(CONTENT)
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=120) == 130
+        assert b"interrupted" in process.stderr.read()
+
+
 def test_compressed_standard_input(cli, capture, flows, tmp_path):
     with capture(gzip.compress(CONTENT)).open("rb") as stream:
         assert cli("flows", "-", "-o", tmp_path / "flows.parquet", stdin=stream).returncode == 0

@@ -67,7 +67,7 @@ def _incident(console: Console, incident: Incident, host: str) -> None:
     print_wrapped(console, "    ", Text(f"{part}, {period(incident.start, incident.end)}, id {incident.id}", "dim"))
     own = [each for each in incident.evidence if host in each.sources or host in each.targets]
     for each in sorted(sorted(own, key=lambda each: -each.strength)[:_MOST_EVIDENCE], key=lambda each: each.start):
-        print_evidence(console, each)
+        print_evidence(console, each, incident)
 
 
 def _profile(console: Console, portrait: Portrait) -> None:

@@ -36,9 +36,18 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
     yield from (f"Note: {note}" for note in ledger.notes)
     yield from (f"Warning: rule not used: {text}" for text in ledger.unusable_rules)
     yield from (f"Warning: {count:,} {loss}" for loss, count in ledger.losses.items())
-    yield from (f"Warning: {account.name}: {text}" for account in ledger.accounts for text in account.warnings)
+    yield from _warning_lines(ledger.accounts)
     if ledger.interrupted:
         yield "Warning: interrupted; the results cover what had been read"
+
+
+def _warning_lines(accounts: list[Account]) -> Iterator[str]:
+    """A folder of thousands of logs with one fault gives one line."""
+    names: dict[str, list[str]] = {}
+    for account in accounts:
+        for text in account.warnings:
+            names.setdefault(text, []).append(account.name)
+    return (f"Warning: {listed(files)}: {text}" for text, files in names.items())
 
 
 def _spending_line(spending: Spending) -> str:

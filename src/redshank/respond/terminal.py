@@ -48,7 +48,7 @@ def _print_incident(console: Console, margin: str, incident: Incident) -> None:
     details = f"{period(incident.start, incident.end)}, score {incident.score:.2f}, id {incident.id}"
     print_wrapped(console, " " * 4, Text(details, "dim"))
     for evidence in incident.evidence:
-        print_evidence(console, evidence)
+        print_evidence(console, evidence, incident)
 
 
 def severity_label(incident: Incident) -> tuple[str, str]:
@@ -67,14 +67,15 @@ def named_title(incident: Incident) -> str:
     return re.sub(r"[^\s,;]+", with_name, incident.title)
 
 
-def print_evidence(console: Console, evidence: Evidence) -> None:
+def print_evidence(console: Console, evidence: Evidence, incident: Incident) -> None:
     kind = evidence.kind.replace("_", " ") + (" (weak)" if evidence.is_weak else "")
     techniques = f" [{', '.join(evidence.techniques)}]" if evidence.techniques else ""
     text = Text.assemble((kind, "bold"), ": ", printable(evidence.summary), (techniques, "dim"))
-    clock = f"{evidence.start:%H:%M:%S}" if evidence.end.timestamp() else "--:--:--"
-    print_wrapped(console, f"    {clock}  ", text)
+    clock = format(evidence.start, "%H:%M:%S" if incident.start.date() == incident.end.date() else "%m-%d %H:%M:%S")
+    margin = f"    {clock if evidence.end.timestamp() else '--:--:--'}  "
+    print_wrapped(console, margin, text)
     if evidence.filter:  # never wrapped, so that it can be pasted
-        console.print(Text(f"{' ' * 14}filter: {evidence.filter}", "dim"), soft_wrap=True)
+        console.print(Text(f"{' ' * len(margin)}filter: {evidence.filter}", "dim"), soft_wrap=True)
 
 
 def print_wrapped(console: Console, margin: str, text: Text) -> None:

@@ -52,6 +52,8 @@ def period(start: datetime, end: datetime) -> str:
 
 def printable(text: str) -> str:
     """Spell out line breaks, terminal escapes and other characters that could pass for formatting."""
+    if text.isprintable():
+        return text
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 

@@ -1,0 +1,13 @@
+from redshank.respond.summary import summary_lines
+from redshank.schema.ledger import Account, Ledger
+
+
+def test_files_with_the_same_fault_share_a_warning():
+    accounts = [Account(f"{number}.log", "Zeek", "lines") for number in range(1000)]
+    for account in accounts:
+        account.warn("it is cut off")
+    accounts[7].warn("it has no header")
+    assert [line for line in summary_lines(Ledger(accounts=accounts)) if line.startswith("Warning")] == [
+        "Warning: 0.log, 1.log, 2.log and 997 more: it is cut off",
+        "Warning: 7.log: it has no header",
+    ]
