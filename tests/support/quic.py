@@ -1,7 +1,7 @@
 """QUIC Initial packets, by way of a slow and obvious AES. The authentication tag is left at zero."""
 
 import hmac
-from functools import reduce
+from functools import cache, lru_cache, reduce
 from operator import xor
 
 from tests.support.messages import sized
@@ -12,6 +12,7 @@ VERSIONS = {
 }
 
 
+@cache
 def _times(a, b):
     return (a if b & 1 else 0) ^ _times(a << 1 ^ (a >> 7) * 0x11B, b >> 1) if b else 0
 
@@ -28,6 +29,7 @@ def _xor(one, other):
     return bytes(map(xor, one, other))
 
 
+@lru_cache
 def _aes(key, block):
     state, constant = _xor(block, key), 1
     for number in range(10):

@@ -14,7 +14,7 @@ _Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
 
 _RECURRENT = {"GRU", "LSTM", "RNN"}
 # fmt: off
-_OPERATORS = _RECURRENT | {
+OPERATORS = _RECURRENT | {
     "Abs", "Add", "Clip", "Concat", "Constant", "Div", "Elu", "Exp", "Expand", "Flatten", "Gather", "Gemm", "Identity",
     "LeakyRelu", "Log", "LogSoftmax", "MatMul", "Max", "Min", "Mul", "Neg", "Pow", "ReduceMax", "ReduceMean",
     "ReduceSum", "Relu", "Reshape", "Sigmoid", "Slice", "Softmax", "Softplus", "Split", "Sqrt", "Squeeze", "Sub",
@@ -54,7 +54,7 @@ def checked_widths(content: bytes) -> tuple[int, int]:
     require([each.version for each in model.opset_import] == [OPSET], f"the graph must use operator set {OPSET}")
     require(len(graph.input) == len(graph.output) == 1, "the graph must have one input and one output")
     for node in graph.node:
-        require(node.op_type in _OPERATORS, f"the graph uses the operator {node.op_type!r}, which is not allowed")
+        require(node.op_type in OPERATORS, f"the graph uses the operator {node.op_type!r}, which is not allowed")
     shapes = _shapes(model)
     taken, given = shapes[graph.input[0].name], shapes[graph.output[0].name]
     fits = len(taken) == len(given) == 2 and taken[0] == given[0] <= _MOST_ROWS and given[1] <= _MOST_OUTPUTS
