@@ -20,7 +20,7 @@ def notify(names: tuple[str, ...], config: Path) -> None:
 
     outputs = {each.name: each for each in load_settings(config).output}
     if not outputs:
-        raise FileError(config, "it has no [[output]]; docs/response.md has examples")
+        raise FileError(config, "it has no [[output]]; docs/service.md has examples")
     for name in sorted(set(names) - set(outputs)):
         raise UsageError(f"there is no output {name!r}{suggestion(name, outputs)}")
     has_failed = False

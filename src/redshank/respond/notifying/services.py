@@ -31,7 +31,7 @@ class ServiceChannel:
         asset = AppriseAsset(app_id=product.NAME, app_desc=product.NAME, app_url="", image_url_mask="")
         self._apprise = Apprise(asset=asset)
         if not self._apprise.add([url]):
-            raise RedshankError(f"output {settings.name!r}: Apprise cannot use its URL; docs/response.md has examples")
+            raise RedshankError(f"output {settings.name!r}: Apprise cannot use its URL; docs/service.md has examples")
 
     def send(self, incidents: Sequence[Incident]) -> None:
         subject, body = compose(incidents, self._settings.console_url)

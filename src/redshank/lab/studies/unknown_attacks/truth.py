@@ -51,7 +51,7 @@ class Case:
 def find_truth(folder: Path) -> Path:
     if path := nearest(folder, TRUTH):
         return path
-    raise FileError(folder, f"found no {TRUTH} in or below it; docs/unknown-attacks.md says what that file holds")
+    raise FileError(folder, f"found no {TRUTH} in or below it; docs/training.md says what that file holds")
 
 
 def read_cases(path: Path) -> list[Case]:
