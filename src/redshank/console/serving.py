@@ -10,9 +10,10 @@ from pathlib import Path
 
 import uvicorn
 
-from redshank.console.access.site import Origin, Site, is_loopback, public_origin
+from redshank.console.access.site import Origin, Site, public_origin
 from redshank.console.app import create_app
 from redshank.schema.errors import FileError, RedshankError, UsageError
+from redshank.schema.places import is_loopback
 from redshank.store import Store
 
 _GRACE_SECONDS = 2

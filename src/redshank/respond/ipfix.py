@@ -14,6 +14,7 @@ import polars as pl
 from redshank.native.jit import Array
 from redshank.schema.addresses import IPV4, split_halves
 from redshank.schema.errors import FileError, UsageError
+from redshank.schema.places import Place
 from redshank.schema.protocols import ICMP, ICMP_COUNTERPARTS, ICMPV6
 from redshank.schema.tables import SIDES, swap_sides
 
@@ -61,12 +62,11 @@ class IpfixExporter:
     """Nobody need be listening. `lost` counts the records that this machine would not send."""
 
     def __init__(self, address: str) -> None:
-        host, _, port = address.rpartition(":")
-        if not (host and port.isascii() and port.isdigit() and len(port) < 6 and 0 < int(port) < 1 << 16):
+        if not ((place := Place.parse(address)) and place.port):
             raise UsageError(f"{address!r} is not HOST:PORT, such as 127.0.0.1:4739")
         try:
-            family, kind, _, _, place = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_DGRAM)[0]
-            self._socket, self._place = socket.socket(family, kind), place
+            family, kind, _, _, self._place = socket.getaddrinfo(*place, type=socket.SOCK_DGRAM)[0]
+            self._socket = socket.socket(family, kind)
         except (OSError, UnicodeError) as error:
             raise FileError(address, f"cannot send there ({getattr(error, 'strerror', error)})") from None
         self.records = self.lost = 0

@@ -7,7 +7,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from redshank.console.access.site import Origin, Site, is_address, is_loopback
+from redshank.console.access.site import Origin, Site
+from redshank.schema.places import is_address, is_loopback
 
 SAFE_METHODS = ("GET", "HEAD")
 SAFETY_HEADERS = {

@@ -1,11 +1,11 @@
 """The names that the console answers to."""
 
 from dataclasses import dataclass
-from ipaddress import ip_address
 from typing import Self
 from urllib.parse import urlsplit
 
 from redshank.schema.errors import UsageError
+from redshank.schema.places import bracketed, is_address, is_loopback
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 
@@ -29,8 +29,8 @@ class Origin:
         return cls(parts.scheme, parts.hostname, port or usual)
 
     def __str__(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{self.scheme}://{host}" + (f":{self.port}" if self.port != _USUAL_PORTS[self.scheme] else "")
+        port = "" if self.port == _USUAL_PORTS[self.scheme] else f":{self.port}"
+        return f"{self.scheme}://{bracketed(self.host)}{port}"
 
 
 @dataclass(frozen=True)
@@ -58,15 +58,3 @@ def public_origin(url: str) -> Origin:
     if origin.scheme != "https" and not is_loopback(origin.host):
         raise UsageError("--public-url must start with https://, or passwords would cross the network in the clear")
     return origin
-
-
-def is_loopback(host: str) -> bool:
-    return ip_address(host).is_loopback if is_address(host) else host == "localhost"
-
-
-def is_address(host: str) -> bool:
-    try:
-        ip_address(host)
-    except ValueError:
-        return False
-    return True

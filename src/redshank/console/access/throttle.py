@@ -7,7 +7,7 @@ from collections import deque
 from ipaddress import ip_address, ip_network
 from typing import NamedTuple
 
-from redshank.console.access.site import is_address
+from redshank.schema.places import is_address
 from redshank.store.accounts import folded
 
 WINDOW_SECONDS = 300

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from redshank.schema.errors import FileError, UsageError
 from redshank.schema.health import SILENT_SECONDS, Health
+from redshank.schema.places import Place
 
 _WEEK = 7 * 86_400
 _COUNTERS = {
@@ -67,12 +68,11 @@ class MetricsServer(ThreadingHTTPServer):
     health: Callable[[], Health]
 
     def __init__(self, address: str) -> None:
-        host, _, port = address.rpartition(":")
-        if not (port.isascii() and port.isdigit() and len(port) < 6 and int(port) < 1 << 16):
+        if not (place := Place.parse(address, "127.0.0.1")):
             raise UsageError(f"--metrics: {address!r} is not PORT or HOST:PORT, such as 9464 or 0.0.0.0:9464")
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self.address_family = socket.AF_INET6 if ":" in place.host else socket.AF_INET
         try:
-            super().__init__((host.strip("[]") or "127.0.0.1", int(port)), _Handler)
+            super().__init__(place, _Handler)
         except (OSError, UnicodeError, TypeError) as error:
             raise FileError(address, f"cannot listen there ({getattr(error, 'strerror', error)})") from None
         self.registry = CollectorRegistry()
@@ -89,8 +89,7 @@ class MetricsServer(ThreadingHTTPServer):
         self.registry.register(_Vitals(health))
         ProcessCollector(registry=self.registry)
         Thread(target=self.serve_forever, name="metrics", daemon=True).start()
-        host, port = self.socket.getsockname()[:2]
-        return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        return f"http://{Place(*self.socket.getsockname()[:2])}"
 
 
 class _Handler(BaseHTTPRequestHandler):

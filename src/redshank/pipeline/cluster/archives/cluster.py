@@ -9,7 +9,6 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
-from ipaddress import ip_address
 from threading import Event
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,6 +19,7 @@ from distributed.comm.core import CommClosedError
 from redshank import __version__
 from redshank.pipeline.workers import ClusterError, Outcome, Shared, Workers
 from redshank.schema.errors import UsageError
+from redshank.schema.places import is_loopback
 
 _CONNECT_SECONDS, _JOIN_SECONDS, _REJOIN_SECONDS, _POLL_SECONDS = 3, 3, 60, 0.5
 
@@ -120,16 +120,9 @@ def checked_address(address: str) -> str:
         host = port = None
     if not (host and port and parts.scheme in ("tcp", "tls")) or "@" in full or full != f"{parts[0]}://{parts[1]}":
         raise UsageError(f"--cluster takes an address such as tls://HOST:8786 or tcp://127.0.0.1:8786, not {address!r}")
-    if parts.scheme == "tcp" and not _is_loopback(host):
+    if parts.scheme == "tcp" and not is_loopback(host):
         raise UsageError(f"{address}: Dask runs whatever code it is sent, so use tls:// anywhere but on loopback")
     return full
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _connect(address: str) -> Client:

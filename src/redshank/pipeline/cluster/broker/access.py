@@ -1,26 +1,17 @@
 """Where the broker is, and who we are to it. A credential is one PEM file: a key, its certificate, and the CA's."""
 
-import ipaddress
 import re
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from redshank.schema.errors import FileError, UsageError
+from redshank.schema.places import Place, is_loopback
 
 _PORT = 4222
 _OPENING = re.compile(r"Redshank credential 1\nname: (\S+)\nbroker: (\S+)\n")
 _CERTIFICATE = "-----BEGIN CERTIFICATE-----"
-
-
-class Place(NamedTuple):
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
 @dataclass(frozen=True)
@@ -77,10 +68,3 @@ def place_of(broker: str) -> Place:
     except ValueError:
         pass
     raise UsageError("give the broker as HOST or HOST:PORT")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

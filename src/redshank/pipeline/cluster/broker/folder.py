@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from redshank.pipeline.cluster.broker.access import credential_opening, is_loopback, place_of
+from redshank.pipeline.cluster.broker.access import credential_opening, place_of
 from redshank.pipeline.cluster.broker.certificates import Holder, issue, new_authority
 from redshank.pipeline.cluster.broker.configuration import (
     ACCOUNTS,
@@ -21,6 +21,7 @@ from redshank.pipeline.cluster.broker.configuration import (
 )
 from redshank.pipeline.cluster.broker.subjects import checked_name
 from redshank.schema.errors import FileError, UsageError
+from redshank.schema.places import is_loopback
 from redshank.store.private import locked, private_folder, writing_durably
 
 CONFIGURATION = "nats.conf"

@@ -16,6 +16,7 @@ import polars as pl
 from redshank.native.jit import Array, Bytes
 from redshank.schema.errors import FileError, UsageError
 from redshank.schema.ledger import Account
+from redshank.schema.places import Place
 from redshank.schema.tables import Batch
 from redshank.sources.joining import BLOCK_ROWS, Joiner
 from redshank.sources.live import Counts
@@ -95,14 +96,13 @@ class NetflowFeed:
 
 
 def _bound_socket(address: str) -> socket.socket:
-    host, _, port = address.rpartition(":")
-    if not (host and port.isascii() and port.isdigit() and len(port) < 6 and int(port) < 1 << 16):
+    if not (place := Place.parse(address)):
         raise UsageError(f"{address!r} is not HOST:PORT, such as 127.0.0.1:2055, 0.0.0.0:2055 or [::]:4739")
     listener = None
     try:
-        family, kind, _, _, place = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_DGRAM)[0]
+        family, kind, _, _, found = socket.getaddrinfo(*place, type=socket.SOCK_DGRAM)[0]
         listener = socket.socket(family, kind)
-        listener.bind(place)
+        listener.bind(found)
     except (OSError, UnicodeError) as error:
         if listener:
             listener.close()
