@@ -3,7 +3,7 @@
 import os
 import select
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from threading import Event
@@ -15,6 +15,7 @@ from redshank.sources.compression import decompress, is_compressed
 
 Location: TypeAlias = str | os.PathLike[str]
 STANDARD_INPUT = "-"
+MANY = 64  # inputs, from which on the fixed cost of each matters
 _CHUNK = 1 << 20
 _HEAD = 1 << 16
 _POLL_SECONDS = 0.1
@@ -29,19 +30,24 @@ class Input:
         self.account = Account("standard input" if self.path is None else str(location))
         self.is_file = self.path is not None and self.path.is_file()
         self.is_compressed = False
+        self._head: bytes | None = None
         self._rest_of_pipe: Iterator[bytes] = iter(())
         if self.path and self.is_file:
             self.account.size = self.path.stat().st_size
 
-    @cached_property
+    @property
     def head(self) -> bytes:
         """The first 64 KB or so, unpacked: enough to tell the format."""
-        head, rest = _peek(self._unpacked())
-        self.account.position = 0
-        if self.is_file:
-            return head[:_HEAD]
-        self._rest_of_pipe = rest
-        return head
+        if self._head is None:
+            if self.is_file:
+                return _head_of_file(self)
+            self._head, self._rest_of_pipe = _peek(self._unpacked())
+            self.account.position = 0
+        return self._head
+
+    @head.setter
+    def head(self, head: bytes) -> None:
+        self._head = head
 
     def chunks(self) -> Iterator[bytes]:
         return self._unpacked() if self.is_file else chain([self.head], self._rest_of_pipe)
@@ -87,6 +93,14 @@ class Input:
                         return
         except OSError as error:
             raise FileError(self.account.name, error.strerror or str(error)) from None
+
+
+@lru_cache(MANY)  # the heads of all the files of an archive could fill the memory
+def _head_of_file(source: Input) -> bytes:
+    position = source.account.position
+    head = _peek(source.chunks())[0][:_HEAD]
+    source.account.position = position
+    return head
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

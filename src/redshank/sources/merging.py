@@ -11,7 +11,8 @@ import polars as pl
 from redshank.native.jit import Array
 from redshank.schema.errors import FileError
 from redshank.schema.ledger import Ledger
-from redshank.schema.tables import CLOCKS, Batch
+from redshank.schema.tables import CLOCKS, Batch, join_batches
+from redshank.sources.bundles import bundled
 from redshank.sources.inputs import Input
 from redshank.sources.interleave import interleave
 from redshank.sources.reading import Reading
@@ -27,9 +28,9 @@ class _Timeline(NamedTuple):
     tables: Array  # for each of those rows, its table's place in the batch
 
 
-def merge_streams(streams: Sequence[tuple[int, Iterable[Batch]]]) -> Iterator[Batch]:
-    """Each stream comes with the time, in microseconds, at which to open it."""
-    if len(streams) == 1:
+def merge_streams(streams: Sequence[tuple[int, Iterable[Batch]]], has_bundles: bool = False) -> Iterator[Batch]:
+    """Each stream comes with the time, in microseconds, at which to open it. That of a lone file is left as it is."""
+    if len(streams) == 1 and not has_bundles:
         return iter(streams[0][1])
     timelines = [(start, map(_timeline, filter(None, batches))) for start, batches in streams]
     return (merged.batch for merged in interleave(timelines, lambda timeline: timeline.times, _join))
@@ -38,10 +39,11 @@ def merge_streams(streams: Sequence[tuple[int, Iterable[Batch]]]) -> Iterator[Ba
 def each_file(read: FileReader) -> Callable[[Sequence[Input], Reading], Iterator[Batch]]:
     """Make a reader of one file into a reader of many, which opens each only when its time has come."""
 
-    def read_all(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
+    def read_all(files: Sequence[Input], reading: Reading) -> Iterator[Batch]:
+        inputs = bundled(files, reading.settings.time_zone)
         starts = [first_time(read, source, reading) if len(inputs) > 1 else 0 for source in inputs]
         streams = reading.streams(read, list(zip(starts, inputs, strict=True)))
-        return merge_streams(list(zip(starts, streams, strict=True)))
+        return merge_streams(list(zip(starts, streams, strict=True)), len(inputs) < len(files))
 
     return read_all
 
@@ -72,10 +74,11 @@ def _timeline(batch: Batch) -> _Timeline:
 
 
 def _join(parts: list[tuple[_Timeline, slice]], order: Array | None) -> _Timeline:
-    joined: Batch = {}
+    pieces: list[Batch] = []
     for (batch, _, tables), rows in parts:
         for place, (table, frame) in enumerate(batch.items()):
             first, last = (int(np.count_nonzero(tables[:row] == place)) for row in (rows.start, rows.stop))
             if first < last:
-                joined[table] = pl.concat([joined.get(table, frame.clear()), frame[first:last]])
+                pieces.append({table: frame[first:last]})
+    joined = join_batches(pieces)
     return _Timeline(joined if order is None else _in_order(joined), np.zeros(0), np.zeros(0))

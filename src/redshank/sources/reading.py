@@ -8,6 +8,7 @@ from redshank.schema.ledger import Ledger
 from redshank.schema.settings import Settings
 from redshank.schema.span import Span
 from redshank.schema.tables import Batch
+from redshank.sources.bundles import Bundle
 from redshank.sources.inputs import Input
 
 _Item = TypeVar("_Item")
@@ -47,7 +48,12 @@ class Reading:
         self, read: Callable[[Input, "Reading"], Iterator[_Item]], inputs: Sequence[tuple[int, Input]]
     ) -> list[Iterator[_Item]]:
         """What `read` gives for each input, which comes with the time at which it is needed."""
-        return self.delegate.logs(read, inputs, self) if self.delegate else [read(each, self) for _, each in inputs]
+        files = [(start, each) for start, each in inputs if not isinstance(each, Bundle)]
+        streams = iter(self.delegate.logs(read, files, self) if self.delegate else [read(f, self) for _, f in files])
+        return [
+            each.parsed(lambda source: read(source, self)) if isinstance(each, Bundle) else next(streams)
+            for _, each in inputs
+        ]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ _STREAM_STEP = 1 << 22
 
 
 def window_of(source: Input) -> Window:
-    if source.path and source.is_file and source.head and not source.is_compressed:
+    is_large = (source.account.size or 0) > _STREAM_STEP  # a mapping keeps its file open, and there may be thousands
+    if source.path and is_large and source.head and not source.is_compressed:
         return MappedWindow(source.path, source)
     return StreamWindow(source.chunks())
 

@@ -16,6 +16,7 @@ from redshank.native.jit import Array
 from redshank.schema.ledger import Ledger
 from redshank.schema.protocols import SECOND
 from redshank.schema.tables import CLOCKS, FLOWS, TIME, Batch, Columns, conform, empty
+from redshank.sources.bundles import bundled
 from redshank.sources.inputs import Input
 from redshank.sources.merging import merge_streams
 from redshank.sources.reading import Reading
@@ -40,9 +41,9 @@ class Parsed(NamedTuple):
 LogReader = Callable[[Input, Reading], Iterator[Parsed]]
 
 
-def read_joined(read: LogReader, inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
+def read_joined(read: LogReader, files: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     """Merges the inputs by time. One that starts with notes alone is read a little ahead of the flows."""
-    notebook = Notebook(reading.ledger)
+    notebook, inputs = Notebook(reading.ledger), bundled(files, reading.settings.time_zone)
     main: list[tuple[int, Iterable[Batch]]] = []
     side: list[tuple[int, Iterator[Parsed]]] = []
     surveys = [_survey(read, source, reading) if len(inputs) > 1 else (0, False) for source in inputs]
@@ -53,7 +54,7 @@ def read_joined(read: LogReader, inputs: Sequence[Input], reading: Reading) -> I
         else:
             main.append((start, map(notebook.take_notes, stream)))
     side_logs = _SideLogs(side, notebook)
-    for batch in merge_streams(main):
+    for batch in merge_streams(main, len(inputs) < len(files)):
         if "flows" in batch:
             yield from side_logs.read_until(int(_epoch(batch["flows"]["end"]).max()))
         if batch:

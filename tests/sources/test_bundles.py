@@ -1,0 +1,78 @@
+"""Many small logs are read together, and give what they would give one by one."""
+
+import gzip
+import json
+
+import pytest
+from polars.testing import assert_frame_equal
+
+from redshank.pipeline.export import collect_table
+from redshank.pipeline.run import start_run
+from redshank.schema.errors import FileError
+from redshank.sources import bundles
+from redshank.sources.bundles import Bundle, bundled
+
+FILES = 6
+FIELDS = ("ts", "uid", "id.orig_h", "id.orig_p", "id.resp_h", "id.resp_p", "proto", "conn_state")
+
+
+def records(number):
+    """The files overlap in time, and are named against its order."""
+    for row in range(3):
+        source = "nobody" if (number, row) in ((0, 0), (3, 2), (4, 0)) else f"10.0.{number}.{row}"
+        yield 1_700_000_000 + 10 * row - number, f"C{number}x{row}", source, 40_000, "10.1.0.1", 80, "tcp", "SF"
+
+
+def zeek_tsv(number):
+    opened = f"#open\t{number}\n" * (number % 2)
+    header = f"#separator \\x09\n#path\tconn\n{opened}" + "\t".join(["#fields", *FIELDS])
+    return "\n".join([header, *("\t".join(map(str, row)) for row in records(number)), *["#close\t1\n"] * (number < 3)])
+
+
+def zeek_json(number):
+    return "".join(json.dumps(dict(zip(FIELDS, row, strict=True))) + "\n" for row in records(number))
+
+
+def csv(number, time=str):
+    return "start,src_ip,dst_ip\n" + "".join(f"{time(row[0])},{row[2]},{row[4]}\n" for row in records(number))
+
+
+def read(folder):
+    run = start_run([folder])
+    flows = collect_table(run, "flows", False)
+    accounts = run.ledger.accounts
+    return flows, sum(each.read for each in accounts), [(each.skipped, each.first_lines) for each in accounts]
+
+
+@pytest.fixture
+def few_are_many(monkeypatch):
+    return lambda: monkeypatch.setattr(bundles, "MANY", 2)
+
+
+@pytest.mark.parametrize("write", [zeek_tsv, zeek_json, csv])
+def test_flows_and_bad_lines_are_as_for_single_files(tmp_path, few_are_many, write):
+    for number in range(FILES):
+        text = write(number).encode()
+        (tmp_path / str(number)).write_bytes(gzip.compress(text) if number == 2 else text)
+    flows, *accounts = read(tmp_path)
+    few_are_many()
+    assert [type(each) for each in bundled(start_run([tmp_path]).inputs, "UTC")] == [Bundle]
+    together, *joint_accounts = read(tmp_path)
+    assert_frame_equal(together, flows)
+    assert (len(flows), joint_accounts) == (3 * FILES - 3, accounts)
+
+
+@pytest.mark.parametrize(("date", "zone"), [("01/02/2024", "UTC"), ("2024-10-27", "Europe/Rome")])
+def test_times_that_depend_on_their_file_keep_it_apart(tmp_path, few_are_many, date, zone):
+    for number in range(FILES):
+        (tmp_path / str(number)).write_text(csv(number, lambda _: f"{date} 02:30:00"))
+    few_are_many()
+    assert len(bundled(start_run([tmp_path]).inputs, zone)) == FILES
+
+
+def test_an_error_names_its_own_file(tmp_path, few_are_many):
+    for number in range(FILES):
+        (tmp_path / str(number)).write_text(csv(number) + "01/02/2024 10:00:00,10.0.0.1,10.0.0.2\n" * (number == 4))
+    few_are_many()
+    with pytest.raises(FileError, match=r"/4: line 5: '01/02/2024"):
+        read(tmp_path)
