@@ -1,9 +1,10 @@
-"""How far attacks hidden in the "benign" training rows lower each one-class detector's AUC.
+"""How far attacks hidden in the "benign" training rows lower a one-class detector's AUC, and what cleaning costs.
 
     REDSHANK_DATA=DIR python -m benchmarks.contamination [TABLE...] [--detector NAME] [--seeds N]
 
 Each table is split into training and test rows. The hidden attacks are either a mix of all types or one type alone,
-the commonest. The test rows are the same throughout, and hold attacks of all types.
+the commonest. The test rows are the same throughout, and hold attacks of all types. Detection and false alarms are at
+the threshold for a 1% budget, after training on clean rows.
 """
 
 import os
@@ -28,6 +29,9 @@ TRAINING_ROWS, TEST_ROWS = 8_000, 3_000
 HEADINGS = (
     "Table",
     "Detector",
+    "Detection",
+    "Without cleaning",
+    "False alarms",
     "AUC, clean rows",
     "Cost of cleaning",
     "Fall, mixed",
@@ -54,29 +58,33 @@ def split(dataset: Dataset, seed: int) -> tuple[list[np.ndarray], np.ndarray]:
 
 
 def measure(dataset: Dataset, detector: str, seed: int) -> np.ndarray:
-    """The AUC and the false-alarm rate, with cleaning and without, for each kind of training rows."""
+    """The AUC, the false-alarm rate and the detection rate, with cleaning and without, for each kind of training rows."""
     trainings, tested = split(dataset, seed)
     is_attack = (dataset.labels[tested] != dataset.normal).to_numpy()
 
-    def outcome(rows: np.ndarray, clean: bool) -> tuple[float, float]:
+    def outcome(rows: np.ndarray, clean: bool) -> tuple[float, float, float]:
         learner = make_detector(detector, clean=clean, false_alarm_rate=BUDGET, random_state=seed)
         scores = learner.fit(dataset.features[rows]).model_.score(dataset.features[tested])
-        return roc_auc_score(is_attack, scores["score"]), scores["alarm"].to_numpy()[~is_attack].mean()
+        alarms = scores["alarm"].to_numpy()
+        return roc_auc_score(is_attack, scores["score"]), alarms[~is_attack].mean(), alarms[is_attack].mean()
 
     return np.array([[outcome(rows, clean) for rows in trainings] for clean in (True, False)])
 
 
 def cells(outcomes: np.ndarray) -> list[str]:
-    (cleaned, uncleaned), (false_alarms, _) = np.moveaxis(outcomes, -1, 0)
+    (cleaned, uncleaned), (false_alarms, _), found = np.moveaxis(outcomes, -1, 0)
     falls = cleaned[0] - cleaned[1:]
     changes = (uncleaned[0] - cleaned[0], *falls, *(uncleaned[0] - uncleaned[1:]))
     verdict = "yes" if falls.max() < MOST_FALL else "no"
-    return [f"{cleaned[0]:.3f}", *(f"{change:.3f}" for change in changes), f"{false_alarms.max():.1%}", verdict]
+    rates = [f"{rate:.1%}" for rate in (*found[:, 0], false_alarms[0])]
+    return [*rates, *(f"{auc:.3f}" for auc in (cleaned[0], *changes)), f"{false_alarms.max():.1%}", verdict]
 
 
 @click.command(help=__doc__)
 @click.argument("tables", nargs=-1, type=click.Path(exists=True, path_type=Path))
-@click.option("--detector", "detectors", multiple=True, default=ONE_CLASS, type=click.Choice(ONE_CLASS))
+@click.option(
+    "--detector", "detectors", multiple=True, default=ONE_CLASS, metavar="NAME", help="Any that needs no labels."
+)
 @click.option("--seeds", default=3, type=click.IntRange(1), help="How many splits to average over.")
 def main(tables: tuple[Path, ...], detectors: tuple[str, ...], seeds: int) -> None:
     if not tables and "REDSHANK_DATA" not in os.environ:

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
 from redshank.learn.cleaning import clean
 from redshank.learn.contract import Training
+from redshank.learn.model_file import load_model, save_model
 from redshank.learn.registry import make_detector
 
 
@@ -39,3 +43,32 @@ def test_a_hidden_flood_is_still_ranked_first_within_the_budget(name):
     model, rows = make_detector(name, false_alarm_rate=0.01).fit(traffic(1, 950, 50)), traffic(2, 1000, 100)
     assert roc_auc_score(np.arange(1100) >= 1000, -model.score_samples(rows)) > 0.98
     assert np.mean(model.predict(rows[:1000]) == -1) <= 0.015
+
+
+@pytest.mark.parametrize("name", ["auto", "gamma", "kmeans", "single-linkage", "ocsvm", "isolation-forest"])
+def test_cleaning_away_a_benign_cluster_changes_no_alarm(name):
+    benign, attacks = traffic(1, 950, 50), np.random.default_rng(2).normal(0, 4, (200, 8))
+    rows = np.vstack([traffic(3, 950, 50), attacks])
+    cleaned, whole = (make_detector(name, clean=clean).fit(benign) for clean in (True, False))
+    assert any("cleaning" in note for note in cleaned.model_.about["notes"])
+    assert (cleaned.predict(rows) == whole.predict(rows)).all()
+    assert cleaned.model_.threshold == whole.model_.threshold
+
+
+def test_a_flood_of_a_declared_share_raises_alarms():
+    model = make_detector("ocsvm", hidden_attacks=0.07).fit(traffic(1, 950, 50))
+    alarms = model.predict(traffic(2, 1000, 100)) == -1
+    assert alarms[:1000].mean() < 0.05 < 0.95 < alarms[1000:].mean()
+
+
+@pytest.mark.parametrize("name", ["isolation-forest", "auto"])
+def test_both_fits_are_saved_and_read_columns_as_they_read_rows(name, tmp_path):
+    frame = pl.DataFrame(traffic(1, 950, 50)).with_columns(service=pl.Series(["dns", "http"] * 500))
+    model = make_detector(name).fit(frame).model_
+    save_model(model, tmp_path / "model")
+    assert load_model(tmp_path / "model").score(frame).equals(model.score(frame))
+    assert model.scorer.lower.factors.max() > 1
+    assert np.allclose(model.lone_outputs(model.encoder(frame)), model.outputs(frame))
+    for damage in ({"spread": 0.0}, {"depth": -1.0}, {"gate": 1e300}):
+        with pytest.raises(ValueError, match="tiers are out of range"):
+            replace(model, scorer=replace(model.scorer, **damage)).check()

@@ -1,22 +1,23 @@
-"""Removes likely attacks from rows that are meant to be benign, by clustering them.
+"""Finds likely attacks in rows that are meant to be benign, by clustering them.
 
 A stray attack does little harm to a one-class detector. Many alike do: they pass for a kind of benign traffic. So the
 clusters to leave out are those that are both more uniform and farther away than the others.
+
+Benign clusters can look just so, and a fit without them would spend the whole false-alarm budget on them. So the fit on
+all rows raises the alarms, and the fit on cleaned rows orders the rest: a hidden flood ranks just under the threshold.
 """
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from redshank.learn.encoding import Encoder
+from redshank.learn.calibration import conformal_threshold, default_rate
 from redshank.learn.geometry import kmeans_centres
 from redshank.learn.scorers.neighbours import nearest
-from redshank.learn.scorers.scorer import Matrix
-
-if TYPE_CHECKING:
-    from redshank.learn.contract import Training
+from redshank.learn.scorers.products import floats
+from redshank.learn.scorers.scorer import Matrix, Scorer
+from redshank.learn.scorers.tiers import LEAST_SPREAD, Tiers
+from redshank.learn.training import Training
 
 _FEWEST_ROWS, _SAMPLE_ROWS, _CLUSTERS = 300, 5_000, 100
 _CLUSTERINGS = 3  # one alone may split a flood, or merge it with its neighbours
@@ -27,7 +28,44 @@ _APART = 2.0  # a cluster lies apart if its group reaches this much farther than
 _LEAST_RESCALING = 0.6  # a column that varies only in the removed rows must not come to drown the others
 
 
-def clean(training: "Training") -> "Training":
+class Cleaning(NamedTuple):
+    factors: Matrix  # for each input
+    stretched: Training  # all of the rows, times those factors
+    kept: np.ndarray
+
+
+class HeldOut(NamedTuple):
+    """A scorer, and its outputs for benign rows that it was not fitted on."""
+
+    scorer: Scorer
+    outputs: np.ndarray
+
+
+def cleaning_of(training: Training) -> Cleaning | None:
+    """None if no row is suspect. It draws on a generator of its own, so the fit on all rows is as it is without it."""
+    random = training.random.spawn(1)[0]
+    factors = _factors(training.rows, random)
+    stretched = training._replace(rows=training.rows * factors, random=random, notes=[])
+    removed = _suspects(stretched.rows, random)
+    if not removed.any():
+        return None
+    training.notes.append(
+        f"cleaning left {removed.mean():.1%} of the rows, in outlying clusters, out of a second fit, "
+        "which orders the rows that the first finds ordinary"
+    )
+    return Cleaning(factors, stretched, ~removed)
+
+
+def tiered(whole: HeldOut, cleaned: HeldOut, rate: float | None) -> HeldOut:
+    """The rows that the fit on all rows flags at this rate, above all others in the order of the cleaned fit."""
+    gate = conformal_threshold(whole.outputs[:, 0], rate or default_rate(len(whole.outputs)))
+    low, centre, high = np.quantile(cleaned.outputs, [0.1, 0.5, 0.9]).tolist()
+    depth, spread = (max(width, LEAST_SPREAD) for width in (gate - float(whole.outputs.min()), high - low))
+    tiers = Tiers(whole.scorer, cleaned.scorer, gate, depth, centre, spread)
+    return HeldOut(tiers, tiers.joined(whole.outputs, cleaned.outputs))
+
+
+def clean(training: Training) -> Training:
     """The rows outside the most suspicious clusters."""
     removed = _suspects(training.rows, training.random)
     if removed.any():
@@ -35,15 +73,13 @@ def clean(training: "Training") -> "Training":
     return training.only(~removed)
 
 
-def rescaled(encoder: Encoder, benign: pl.DataFrame, random: np.random.Generator) -> Encoder:
+def _factors(rows: Matrix, random: np.random.Generator) -> Matrix:
     """Hidden attacks widen the very columns that set them apart, so measure each column's scale again without them."""
-    rows = encoder(benign[random.permutation(len(benign))[:_SAMPLE_ROWS]])
-    before, after = (part.std(axis=0, dtype=np.float64) + 1e-9 for part in (rows, rows[~_suspects(rows, random)]))
-    numbers = (
-        replace(number, scale=number.scale * factor) if number.scale > _NEGLIGIBLE else number
-        for number, factor in zip(encoder.numbers, np.clip(after / before, _LEAST_RESCALING, 1).tolist(), strict=False)
-    )
-    return replace(encoder, numbers=tuple(numbers))
+    sample = rows[random.permutation(len(rows))[:_SAMPLE_ROWS]]
+    kept = sample[~_suspects(sample, random)]
+    before, after = (part.std(axis=0, dtype=np.float64) + 1e-9 for part in (sample, kept))
+    is_flag = ((sample == 0) | (sample == 1)).all(axis=0)
+    return floats(np.where(is_flag, 1, np.clip(before / after, 1, 1 / _LEAST_RESCALING)))
 
 
 def _suspects(rows: Matrix, random: np.random.Generator) -> np.ndarray:

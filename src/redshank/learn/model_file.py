@@ -30,6 +30,7 @@ from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote, 
 from redshank.learn.scorers.profile import Pattern, Profile
 from redshank.learn.scorers.rules import Among, Between, RuleList
 from redshank.learn.scorers.scorer import Scorer, require
+from redshank.learn.scorers.tiers import Stretched, Tiers
 from redshank.learn.scorers.trees import Trees
 from redshank.learn.scorers.trees.counted import CountedTree
 from redshank.learn.scorers.views import Projection, WithRanks
@@ -63,7 +64,9 @@ _SCORERS: tuple[type[Scorer], ...] = (
     RelativeDistance,
     RuleList,
     Spheres,
+    Stretched,
     Surprise,
+    Tiers,
     Trees,
     WithRanks,
 )

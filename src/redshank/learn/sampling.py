@@ -1,16 +1,13 @@
 """Samples for the methods whose cost grows faster than their input."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from redshank.learn.contract import Training
+from redshank.learn.training import Training
 
 _RARE_SHARE = 0.2  # of the sample, set aside in equal parts for the classes
 
 
-def sampled(training: "Training", most: int, purpose: str = "fitted on") -> "Training":
+def sampled(training: Training, most: int, purpose: str = "fitted on") -> Training:
     """At most about `most` rows, with a note if any were left out."""
     if len(training.rows) <= most:
         return training

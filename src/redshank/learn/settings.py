@@ -20,6 +20,7 @@ DenseLayers: TypeAlias = Annotated[int, Field(ge=0, le=16)]
 Seed: TypeAlias = Annotated[int, Field(ge=0)]
 Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Share: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
+Minority: TypeAlias = Annotated[float, Field(ge=0, lt=0.5)]
 
 
 def checked_settings(learner: Any) -> dict[str, Any]:

@@ -116,3 +116,11 @@ def test_rows_are_cleaned_unless_labels_name_the_attacks():
     labels = [*LABELS, *["normal"] * 50]
     notes = [make_detector("autoencoder", epochs=1).fit(frame, given).model_.about["notes"] for given in (None, labels)]
     assert [any("cleaning" in note for note in each) for each in notes] == [True, False]
+
+
+def test_online_kitnet_goes_on_with_both_of_its_fits():
+    rows = np.vstack([ROWS, np.full((40, 12), 5, np.float32)])
+    learner = make_detector("kitnet", epochs=1).fit(rows)
+    before, after = learner.model_.scorer, learner.partial_fit(rows).model_.scorer
+    assert not np.allclose(before.upper(rows), after.upper(rows))
+    assert not np.allclose(before.lower(rows), after.lower(rows))

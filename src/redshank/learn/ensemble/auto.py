@@ -2,17 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
-import polars as pl
-from pydantic import Field
 from sklearn.utils.validation import column_or_1d
 
-from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE, default_rate
-from redshank.learn.cleaning import clean, rescaled
+from redshank.learn.calibration import DEFAULT_FALSE_ALARM_RATE
+from redshank.learn.cleaning import HeldOut, cleaning_of, tiered
 from redshank.learn.contract import Classifier, Learner, Training
-from redshank.learn.encoding import Encoder
 from redshank.learn.ensemble import novelty, supervised
 from redshank.learn.ensemble.surprise import fit_surprise
 from redshank.learn.model import NOVEL
@@ -20,7 +17,8 @@ from redshank.learn.sampling import sampled
 from redshank.learn.scorers.dense import Network
 from redshank.learn.scorers.fusion import Named, Panel
 from redshank.learn.scorers.scorer import Scorer
-from redshank.learn.settings import Count, Several
+from redshank.learn.scorers.tiers import Stretched
+from redshank.learn.settings import Count, Minority, Several
 from redshank.schema.dataset import benign_candidates
 
 _FOLDS, _ENOUGH_FALSE_ALARMS = 5, 50
@@ -36,8 +34,8 @@ class Auto(Classifier):
     trees: Count = 24  # in the forest
     prototypes: Several = 512  # in each novelty detector
     max_rows: Count = 50_000  # benign ones, and as many attacks
-    clean: bool = True  # without labelled attacks, leave likely ones out of the rows that are fitted on
-    hidden_attacks: Annotated[float, Field(ge=0, lt=0.5)] = 0.0  # the share of "benign" rows known to be attacks
+    clean: bool = True  # without labelled attacks, order the rows that raise no alarm by a second, cleaned fit
+    hidden_attacks: Minority = 0.0  # the share of "benign" rows known to be attacks
 
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
         if y is not None and not self._all_benign(y):
@@ -50,15 +48,9 @@ class Auto(Classifier):
         names = set(column_or_1d(labels).tolist())
         return len(names) == 1 and (bool(benign_candidates(names)) or self.normal in names)
 
-    def _encoder(self, frame: pl.DataFrame, benign: pl.DataFrame) -> Encoder:
-        encoder, cleaned = super()._encoder(frame, benign), self.clean and len(benign) == len(frame)
-        return rescaled(encoder, benign, np.random.default_rng(self.random_state)) if cleaned else encoder
-
     def fit_scorer(self, training: Training) -> Scorer:
         """One output for each member."""
         benign = sampled(training.only(training.codes == 0), self.max_rows, "benign traffic was learnt from")
-        if self.clean and training.classes == 1:
-            benign = clean(benign)
         ranks = novelty.fit_ranks(benign.rows)
         numbers, inputs = len(ranks.quantiles), benign.rows.shape[1]
         ranked = benign._replace(rows=ranks(benign.rows))
@@ -79,36 +71,31 @@ class Auto(Classifier):
         if training.classes > 1:
             attacks = sampled(_distinct_attacks(training), self.max_rows, "distinct attacks were learnt from")
             training = _joined(training.only(training.codes == 0), attacks)
-        rate = self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE
-        panel, held_out = self._cross_fitted(training, _ENOUGH_FALSE_ALARMS / min(rate, DEFAULT_FALSE_ALARM_RATE))
-        surprise = fit_surprise(held_out)
-        scores = np.sort(surprise(held_out)[:, 0])[: len(held_out) - int(self.hidden_attacks * len(held_out))]
-        threshold = self._threshold(scores, self.false_alarm_rate or default_rate(len(scores)), training)
-        scorer: Scorer = Network((panel, surprise))
+        folds = _folds(training, self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE)
+        found = self._fused(training, folds, np.ones(len(training.codes), bool))
+        if self.clean and training.classes == 1 and (cleaning := cleaning_of(training)):
+            cleaned, outputs = self._fused(cleaning.stretched, folds, cleaning.kept)
+            found = tiered(found, HeldOut(Stretched(cleaning.factors, cleaned), outputs), self.false_alarm_rate)
+        threshold = self._threshold(found.outputs[:, 0], training, self.hidden_attacks)
         if training.classes > 1:
-            scorer = Named(scorer, supervised.namer(training), threshold)
-        return scorer, threshold
+            return Named(found.scorer, supervised.namer(training), threshold), threshold
+        return found.scorer, threshold
 
-    def _cross_fitted(self, training: Training, wanted: float) -> tuple[Scorer, np.ndarray]:
-        """The members, and their scores of benign rows that they were not fitted on.
+    def _fused(self, training: Training, folds: list[np.ndarray], usable: np.ndarray) -> HeldOut:
+        """The members are fitted without each fold in turn. After several folds, they are fitted on all usable rows."""
+        if len(folds) == 1:
+            panel, outputs = self._without(training, folds[0], usable)
+        else:
+            outputs = np.concatenate([self._without(training._replace(notes=[]), fold, usable)[1] for fold in folds])
+            panel = self.fit_scorer(training.only(usable))
+        surprise = fit_surprise(outputs)
+        return HeldOut(Network((panel, surprise)), surprise(outputs))
 
-        A large table can spare one fold. In a small one folds take turns until `wanted` rows are scored or none is
-        left, and then all rows are fitted on.
-        """
-        benign = training.random.permutation(np.flatnonzero(training.codes == 0))
-        if len(benign) == 1:
-            panel = self.fit_scorer(training)
-            return panel, panel(training.rows[benign]).astype(np.float32)
-        folds = np.array_split(benign, min(_FOLDS, len(benign)))
-        if len(folds[0]) >= wanted:
-            return self._without(training, folds[0])
-        turns = folds[: math.ceil(wanted / len(folds[0]))]
-        scores = [self._without(training._replace(notes=[]), fold)[1] for fold in turns]
-        return self.fit_scorer(training), np.concatenate(scores)
-
-    def _without(self, training: Training, held: np.ndarray) -> tuple[Scorer, np.ndarray]:
-        panel = self.fit_scorer(training.only(np.delete(np.arange(len(training.codes)), held)))
-        return panel, panel(training.rows[held]).astype(np.float32)
+    def _without(self, training: Training, held: np.ndarray, usable: np.ndarray) -> HeldOut:
+        fitted = usable.copy()
+        fitted[held] = np.count_nonzero(training.codes == 0) == 1  # a lone benign row must serve for both
+        panel = self.fit_scorer(training.only(fitted))
+        return HeldOut(panel, panel(training.rows[held]).astype(np.float32))
 
     def predict_proba(self, X: Any) -> np.ndarray:  # noqa: N803
         """Shares that agree with `predict`. They rank rows, and are not calibrated probabilities."""
@@ -122,6 +109,13 @@ class Auto(Classifier):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = False
         return tags
+
+
+def _folds(training: Training, rate: float) -> list[np.ndarray]:
+    """Benign rows to hold out. A large table can spare one fold; a small one gives as many as the rate needs."""
+    benign = training.random.permutation(np.flatnonzero(training.codes == 0))
+    folds = np.array_split(benign, min(_FOLDS, len(benign)))
+    return folds[: math.ceil(_ENOUGH_FALSE_ALARMS / min(rate, DEFAULT_FALSE_ALARM_RATE) / len(folds[0]))]
 
 
 def _distinct_attacks(training: Training) -> Training:

@@ -11,7 +11,7 @@ from redshank.learn.sampling import sampled
 from redshank.learn.scorers.immune import Spheres
 from redshank.learn.scorers.products import floats
 from redshank.learn.scorers.scorer import Matrix, Scorer
-from redshank.learn.settings import Count, Units
+from redshank.learn.settings import Count, Minority, Units
 
 _CANDIDATES, _KEPT = 48, 12  # in each subspace
 _MARGIN = 2.0  # how far the space reaches beyond self, in deviations of an input
@@ -27,7 +27,7 @@ class NegativeSelection(OneClass):
 
     subspaces: Units = 300
     axes: Annotated[int, Field(ge=1, le=5)] = 5  # of a subspace
-    tolerance: Annotated[float, Field(ge=0, lt=0.5)] = 0.0  # the share of self that a detector may hold
+    tolerance: Minority = 0.0  # the share of self that a detector may hold
     max_rows: Count = 10_000
 
     def fit_scorer(self, training: Training) -> Scorer:

@@ -19,6 +19,7 @@ from redshank.learn.neural.export import export
 from redshank.learn.neural.loop import train
 from redshank.learn.neural.parts import REACH, misfit
 from redshank.learn.scorers.scorer import Matrix, Scorer
+from redshank.learn.scorers.tiers import Stretched, Tiers
 from redshank.learn.settings import Positive, Share, Units, checked_settings
 from redshank.schema.dataset import benign_candidates
 
@@ -113,17 +114,25 @@ class KitNet(NeuralOneClass):
         random = np.random.default_rng(None if self.random_state is None else [self.random_state, learned])
         batch = Training(rows, np.zeros(len(rows), np.int64), 1, random, [])
         aside = random.random(len(rows)) < _HELD_OUT_SHARE
-        fresh, network = batch.only(~aside), copy.deepcopy(self.network_)  # a pass that diverges changes nothing
-        if len(fresh.rows):
-            fresh = clean(fresh) if self._cleans(len(self.model_.classes) > 1) else fresh
-            train(network, network.loss, [fresh.rows], replace(self, epochs=1, patience=0), fresh)
-        held = np.vstack([self._held, rows[aside]])[-max(len(self._held), _FEWEST_REMEMBERED) :]
-        scorer, benign = export(network, held), self.model_.classes[0]
-        threshold, counts = self._calibrate(scorer, held, batch), self._about["rows"]
+        fresh, held = batch.only(~aside), np.vstack([self._held, rows[aside]])
+        held = held[-max(len(self._held), _FEWEST_REMEMBERED) :]
+        network, cleaned = self._after_a_pass(self.network_, fresh), None
+        if isinstance(tiers := self.model_.scorer, Tiers) and isinstance(tiers.lower, Stretched):
+            factors = tiers.lower.factors
+            self._cleaned = self._after_a_pass(self._cleaned, clean(fresh._replace(rows=fresh.rows * factors)))
+            cleaned = Stretched(factors, export(self._cleaned, held * factors))
+        scorer, threshold = self._calibrate(export(network, held), cleaned, held, batch)
+        benign, counts = self.model_.classes[0], self._about["rows"]
         self._about |= {"settings": settings, "rows": counts | {benign: counts[benign] + len(rows)}}
         self.network_, about = network, self._about | {"notes": ["it went on learning online", *batch.notes]}
         self.model_ = replace(self.model_, scorer=scorer, threshold=threshold, about=about)
         return self
+
+    def _after_a_pass(self, network: Kit, fresh: Training) -> Kit:
+        network = copy.deepcopy(network)  # a pass that diverges changes nothing
+        if len(fresh.rows):
+            train(network, network.loss, [fresh.rows], replace(self, epochs=1, patience=0), fresh)
+        return network
 
     def _benign_rows(self, table: Any, labels: Any) -> Matrix:
         encoder = self.model_.encoder
@@ -134,6 +143,13 @@ class KitNet(NeuralOneClass):
         check_consistent_length(rows, names)
         return rows[np.isin(names, [self.model_.classes[0], *map(str, benign_candidates(set(names)))])]
 
-    def _calibrate(self, scorer: Scorer, held: Matrix, training: Training) -> float:
+    def _fit_cleaned(self, fitted: Training) -> Stretched | None:
+        if cleaned := super()._fit_cleaned(fitted):
+            self._cleaned = self.network_  # until the fit on all rows, which comes next
+        return cleaned
+
+    def _calibrate(
+        self, scorer: Scorer, cleaned: Scorer | None, held: Matrix, training: Training
+    ) -> tuple[Scorer, float]:
         self._held = held
-        return super()._calibrate(scorer, held, training)
+        return super()._calibrate(scorer, cleaned, held, training)

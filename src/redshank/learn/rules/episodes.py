@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
+from redshank.learn.cleaning import clean
 from redshank.learn.contract import OneClass, Training
 from redshank.learn.encoding import Encoder, Number, Stepped, numbers_of
 from redshank.learn.history import MOST_EARLIER
@@ -45,7 +46,13 @@ class Episodes(OneClass):
         self._steps = replace(steps, numbers=tuple(_fenced(each, benign[each.name]) for each in steps.numbers))
         return self._steps
 
-    def fit_scorer(self, training: Training) -> Scorer:
+    def _calibrated(self, training: Training) -> tuple[Scorer, float]:
+        """A profile is to be read, so there is one fit alone, on the cleaned rows if that is asked for."""
+        fitted, held = self._benign_parts(training)
+        profile = self.fit_scorer(clean(fitted) if self.clean and training.classes == 1 else fitted)
+        return self._calibrate(self._reviewed(profile, held, training), None, held, training)
+
+    def fit_scorer(self, training: Training) -> Profile:
         training = sampled(training, self.max_rows)
         table = Table.of(self._steps, training.rows, training.codes, 1)
         earlier = self.history if training.windows else 0
@@ -66,8 +73,8 @@ class Episodes(OneClass):
         weighed = (tuple(_weighed(pattern, rows) for pattern in group) for group in groups if group)
         return Profile(tuple(weighed), earlier, float(self.window))
 
-    def _reviewed(self, scorer: Scorer, held: Matrix, training: Training) -> Scorer:
-        assert isinstance(scorer, Profile)
+    def _reviewed(self, scorer: Profile, held: Matrix, training: Training) -> Profile:
+        """With what the held-out rows and the attacks show, which changes no score."""
         rows = Sequences(held, scorer.earlier, scorer.seconds)
         groups = tuple(tuple(_counted(pattern, rows) for pattern in group) for group in scorer.groups)
         return replace(scorer, groups=groups, held_out=len(held), suggestions=self._suggestions(scorer, training))
