@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from redshank.native.jit import Array
 from redshank.schema.errors import FileError
