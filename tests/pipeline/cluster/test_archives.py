@@ -4,7 +4,9 @@ import gzip
 import socket
 from dataclasses import replace
 from importlib.util import find_spec
+from types import SimpleNamespace
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -131,6 +133,45 @@ def test_workers_must_see_the_same_files(cluster, capture):
     path.unlink()
     with pytest.raises(FileError, match=r"the worker \S+ has no such file"), on_cluster(cluster.address, run):
         pass
+
+
+def test_logs_are_read_here_if_workers_hash_otherwise(cluster, data, monkeypatch):
+    from redshank.pipeline.cluster.archives import stages
+
+    logs = data / "traffic" / "labelled" / "ctu-normal-42"
+    with on_cluster(cluster.address, run := start_run([logs])):
+        monkeypatch.setattr(stages, "pl", SimpleNamespace(**vars(pl) | {"lit": lambda text: pl.lit(text * 2)}))
+        assert join_batches(list(run.batches()))["flows"]["server_name"].count()
+    assert any("the logs were read here" in note for note in run.ledger.notes)
+
+
+def test_a_result_may_be_long_on_its_way_and_a_tasks_own_time_out_is_raised(cluster, monkeypatch):
+    from redshank.pipeline.cluster.archives.cluster import connected
+
+    def time_out():
+        raise TimeoutError("of the file server")
+
+    monkeypatch.setattr("redshank.pipeline.cluster.archives.cluster._POLL_SECONDS", 0.005)
+    with connected(cluster.address) as workers:
+        assert len(workers.result(workers.submit(bytes, 30_000_000))) == 30_000_000
+        with pytest.raises(TimeoutError, match="file server"):
+            workers.result(workers.submit(time_out))
+
+
+def test_workers_that_have_all_paused_are_not_waited_for_for_ever(cluster, monkeypatch):
+    from distributed import Client, Status
+
+    from redshank.pipeline.cluster.archives.cluster import connected
+
+    def become(status, dask_worker):
+        dask_worker.status = status
+
+    monkeypatch.setattr("redshank.pipeline.cluster.archives.cluster._REJOIN_SECONDS", 0)
+    with connected(cluster.address) as workers, Client(cluster.address, set_as_default=False) as client:
+        client.run(become, Status.paused)
+        with pytest.raises(RedshankError, match="every worker has paused"):
+            workers.result(workers.submit(int))
+        client.run(become, Status.running)
 
 
 def test_another_version_is_refused(cluster, monkeypatch):

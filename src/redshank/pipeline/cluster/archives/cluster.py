@@ -1,11 +1,12 @@
 """The connection to a Dask scheduler: checking it, starting tasks, and putting its failures into words."""
 
+import asyncio
 import logging
 import pickle
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
@@ -49,39 +50,55 @@ class Cluster(Workers):
         return future
 
     def result(self, future: Future[Any], stop: Event | None = None) -> Any:
-        try:
-            while not (stop and stop.is_set()):
-                if self._is_done(future):
-                    with suppress(TimeoutError):  # its worker has died since
-                        return future.result(_POLL_SECONDS)
-                else:
-                    self.workers = self._await_workers(_REJOIN_SECONDS)
-        except KilledWorker:
-            raise self.failure("a task killed each worker that tried it, perhaps for want of memory") from None
-        except (CancelledError, CommClosedError, ConnectionError):
-            raise self.failure("the connection to the scheduler was lost") from None
-        raise InterruptedWaitError
+        return self._wait(lambda: future, stop)
 
-    def on_each_worker(self, task: Callable[..., Any], *given: Any, among: list[str] | None = None) -> dict[str, Any]:
-        """By address, what it returned or raised."""
-        return dict(self._client.run(task, *given, workers=among, on_error="return"))
+    def on_each_worker(
+        self, task: Callable[..., Any], *given: Any, among: list[str] | None = None, stop: Event | None = None
+    ) -> dict[str, Any]:
+        """By address, what it returned or raised. A worker hears nothing else meanwhile, unless it is a coroutine."""
+        return dict(self._wait(lambda: self._client.run(task, *given, workers=among, on_error="return"), stop))
 
     def failure(self, cause: str) -> ClusterError:
         return ClusterError(f"{self.address}: {cause}")
 
-    def _is_done(self, future: Any) -> bool:
-        with suppress(TimeoutError):
-            future.exception(_POLL_SECONDS)
-        return bool(future.done())
+    def _wait(self, ask: Callable[[], Awaitable[Any]], stop: Event | None) -> Any:
+        """Dask's own time-outs would also cut off the transfer of a result, so a large one would never arrive."""
 
-    def _await_workers(self, seconds: float) -> dict[str, int]:
+        async def answer() -> Any:
+            return await ask()
+
+        pending = asyncio.run_coroutine_threadsafe(answer(), self._client.loop.asyncio_loop)
+        try:
+            while not (stop and stop.is_set()):
+                if wait([pending], _POLL_SECONDS).done:
+                    return pending.result()
+                self.workers = self._await_workers(_REJOIN_SECONDS, stop)
+        except KilledWorker:
+            raise self.failure("a task killed each worker that tried it, perhaps for want of memory") from None
+        except (CancelledError, CommClosedError, ConnectionError):
+            raise self.failure("the connection to the scheduler was lost") from None
+        finally:
+            pending.cancel()
+        raise InterruptedWaitError
+
+    def _await_workers(self, seconds: float, stop: Event | None = None) -> dict[str, int]:
         """The threads of each, by address."""
         deadline = time.monotonic() + seconds
-        while not (threads := self._client.nthreads()):
+        while not any(map(_can_work, (workers := self._ask_about_workers()).values())):
+            if stop and stop.is_set():
+                raise InterruptedWaitError
             if time.monotonic() > deadline:
+                if workers:
+                    raise self.failure("every worker has paused for want of memory; raise their --memory-limit")
                 raise self.failure(f"the scheduler has no workers; start one with: dask worker {self.address}")
             time.sleep(0.1)
-        return dict(sorted(threads.items()))
+        return {address: workers[address]["nthreads"] for address in sorted(workers)}
+
+    def _ask_about_workers(self) -> dict[str, Any]:
+        """`scheduler_info` would answer from its memory once the scheduler is gone."""
+        if self._client.status != "running":
+            raise CommClosedError
+        return dict(self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"])
 
     def _require_same_version(self) -> None:
         """Asked through the standard library, which is there even where Redshank is not."""
@@ -94,6 +111,11 @@ class Cluster(Workers):
             if theirs != __version__ and not isinstance(theirs, OSError):  # a worker that has just left
                 has = f"Redshank {theirs}" if isinstance(theirs, str) else "no Redshank"
                 raise self.failure(f"{name} has {has}, and needs the same as this machine, {__version__}")
+
+
+def _can_work(worker: Mapping[str, Any]) -> bool:
+    """One that is short of memory ends the task in hand, and then takes no other until it has more."""
+    return worker["status"] != "paused" or bool(worker["metrics"].get("task_counts", {}).get("executing"))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from threading import Event
@@ -38,6 +38,9 @@ class ClusterReader:
     def logs(
         self, read: Callable[[Input, Reading], Iterator[Item]], inputs: Sequence[tuple[int, Input]], reading: Reading
     ) -> list[Iterator[Item]]:
+        if not self._hash_alike:
+            self._ledger.note("the logs were read here, as a worker has another release of Polars or kind of processor")
+            return [read(source, reading) for _, source in inputs]
         sources, wanted = [source for _, source in inputs], replace(reading, ledger=Ledger(), delegate=None)
         here = {number for number, source in enumerate(sources) if self._is_too_large(source)}
         waiting = dict.fromkeys(sorted(set(range(len(inputs))) - here, key=lambda number: inputs[number][0]))
@@ -60,6 +63,12 @@ class ClusterReader:
             return None
         return None if any(map(self._is_too_large, inputs)) else self._metered(inputs, reading)
 
+    @cached_property
+    def _hash_alike(self) -> bool:
+        """Logs are joined to each other by hashes, which would silently match nothing."""
+        marks = self._cluster.on_each_worker(stages.sample_hashes).values()
+        return all(mark == stages.sample_hashes() for mark in marks if isinstance(mark, list))
+
     def _is_too_large(self, source: Input) -> bool:
         if is_too_large := (source.account.size or 0) > LARGEST_FILE:
             self._ledger.note(f"workers take no file over {LARGEST_FILE >> 30} GB, so some were read here")
@@ -80,7 +89,7 @@ class ClusterReader:
     def _warm(self) -> None:
         """One worker on each machine compiles the kernels, and the others there load them from its cache."""
         machines = {worker.rpartition(":")[0]: worker for worker in self._cluster.workers}
-        self._cluster.on_each_worker(stages.warm, among=list(machines.values()))
+        self._cluster.on_each_worker(stages.warm, among=list(machines.values()), stop=self._stop)
 
     def _stages(self, sources: Sequence[Input], starts: Sequence[int], reading: Reading) -> Iterator[Future[Any]]:
         """Dask runs a task where most of its data is, so a file's packets stay put, and only the states move."""

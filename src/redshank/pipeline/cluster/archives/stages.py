@@ -1,5 +1,6 @@
 """What workers do with one file. Only `decode` and `meter` wait for the same stage of the capture before."""
 
+import asyncio
 import functools
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from threading import Event
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+import polars as pl
 
 from redshank.native.jit import Array, Bytes
 from redshank.packets.capture import Frames
@@ -80,13 +82,23 @@ class Seam:
     later: list[Frames] = field(default_factory=list)  # the packets after that capture's first, as from a second tap
 
 
+async def warm() -> None:
+    """On a thread, or the worker would fall silent while it compiles, and the scheduler might give it up."""
+    await asyncio.to_thread(_load_kernels)
+
+
 @functools.cache
-def warm() -> None:
+def _load_kernels() -> None:
     load_kernels(Reading(Settings(), Ledger()))
 
 
 def first_missing(paths: list[Path]) -> Path | None:
     return next((path for path in paths if not path.is_file()), None)
+
+
+def sample_hashes() -> list[int]:
+    text = pl.lit("CHhAvVGS1DHFjwGM9")
+    return list(pl.select(text=text.hash(), pair=pl.struct(text, number=1).hash()).row(0))
 
 
 def handed_on(output: Output[Any]) -> Any:
