@@ -6,11 +6,12 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import report, tools
+from . import growth, report, tools
 from .measure import Command, CommandError, Comparison, measure, warm_page_cache
 from .suites import SUITES
 
 NOT_INSTALLED = "not installed"
+_Outcome = tuple[str, list[report.Result]]  # a table, and all that is in it
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,10 +26,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     failed = False
     for suite in select(SUITES, options.only, options.skip):
         for comparison in SUITES[suite](folder):
-            results = _compare(comparison, chosen_tools, options.runs, folder)
-            failed |= any(isinstance(result, str) and result != NOT_INSTALLED for result in results.values())
+            run = _grow if isinstance(comparison, growth.Growth) else _compare
+            table, results = run(comparison, chosen_tools, options.runs, folder)
+            failed |= any(isinstance(result, str) and result != NOT_INSTALLED for result in results)
             if results:
-                print(report.table(comparison.title, results), flush=True)
+                print(table, flush=True)
     return int(failed)
 
 
@@ -38,10 +40,19 @@ def select(names: Collection[str], only: Collection[str], skip: Collection[str])
     return [name for name in wanted if name not in skip]
 
 
-def _compare(comparison: Comparison, chosen_tools: list[str], runs: int, folder: Path) -> dict[str, report.Result]:
+def _compare(comparison: Comparison, chosen_tools: list[str], runs: int, folder: Path) -> _Outcome:
     for path in comparison.inputs:
         warm_page_cache(path)
-    return {each.label: _result(each, runs, folder) for each in comparison.commands if each.tool in chosen_tools}
+    results = {each.label: _result(each, runs, folder) for each in comparison.commands if each.tool in chosen_tools}
+    return report.table(comparison.title, results), list(results.values())
+
+
+def _grow(sized: growth.Growth, chosen_tools: list[str], runs: int, folder: Path) -> _Outcome:
+    for path in sized.inputs:
+        warm_page_cache(path)
+    jobs = [job for job in sized.jobs if job[0].tool in chosen_tools]
+    results = {job[0].label: [_result(each, runs, folder) for each in job] for job in jobs}
+    return growth.table(sized, results), [result for some in results.values() for result in some]
 
 
 def _result(command: Command, runs: int, folder: Path) -> report.Result:

@@ -1,6 +1,6 @@
 """Results as Markdown."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from .measure import Measurement
 
@@ -19,8 +19,12 @@ def table(title: str, results: Mapping[str, Result]) -> str:
     ]
     for label, result in results.items():
         cells = _figures(result, measured[reference]) if isinstance(result, Measurement) else [result, "", "", ""]
-        lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in [label, *cells]) + " |")
+        lines.append(row([label, *cells]))
     return "\n".join(lines) + "\n"
+
+
+def row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
 def _figures(result: Measurement, reference: Measurement) -> list[str]:

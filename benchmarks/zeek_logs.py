@@ -1,7 +1,7 @@
-"""Zeek conn logs of five million flows: the metered backbone, five times in a row."""
+"""Flows as Zeek conn logs."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
@@ -15,35 +15,34 @@ _HISTORIES = {"S0": "S", "REJ": "Sr", "SF": "ShADadFf", "S1": "ShADad", "RSTO": 
 
 
 def conn_log(folder: Path, suffix: str) -> Path:
-    """TSV for `.log` and JSON for `.json`, written once and kept."""
-    path = folder / f"conn{suffix}"
-    if not path.exists():
-        print(f"Writing {path}", file=sys.stderr)
-        unfinished = path.with_suffix(".part")
-        with unfinished.open("wb") as file:
-            for number, rows in enumerate(_rounds(folder)):
-                if suffix == ".json":
-                    rows.write_ndjson(file)
-                    continue
-                if not number:
-                    file.write("\t".join(["#separator \\x09\n#path", "conn\n#fields", *rows.columns]).encode() + b"\n")
-                    file.flush()
-                rows.write_csv(file, include_header=False, separator="\t", null_value="-", float_precision=6)
-        unfinished.rename(path)
-    return path
+    """Five million flows: the metered backbone, five times in a row."""
+    return inputs.kept(folder / f"conn{suffix}", lambda path: write_conn(path, _rounds(folder)))
+
+
+def write_conn(path: Path, parts: Iterable[pl.DataFrame]) -> None:
+    """JSON if the name ends in `.json`, and else TSV."""
+    with path.open("wb", buffering=0) as file:
+        for number, flows in enumerate(parts):
+            rows = flows.select(**_fields(number))
+            if path.suffix == ".json":
+                rows.write_ndjson(file)
+                continue
+            if not number:
+                file.write("\t".join(["#separator \\x09\n#path", "conn\n#fields", *rows.columns]).encode() + b"\n")
+            rows.write_csv(file, include_header=False, separator="\t", null_value="-", float_precision=6)
 
 
 def _rounds(folder: Path) -> Iterator[pl.DataFrame]:
     flows = redshank.read_flows(inputs.backbone(folder)).sort("end", maintain_order=True)
-    seconds = (flows["end"].max() - flows["start"].min()).total_seconds()
+    seconds = round((flows["end"].max() - flows["start"].min()).total_seconds())
     for number in range(_ROUNDS):
-        yield flows.select(**_fields(number, round(seconds)))
+        yield flows.with_columns(pl.col("start", "end") + timedelta(seconds=number * seconds))
 
 
-def _fields(number: int, seconds: int) -> dict[str, pl.Expr]:
+def _fields(number: int) -> dict[str, pl.Expr]:
     history = pl.col("state").cast(pl.String).replace_strict(_HISTORIES, default="ShADadF")
     return {
-        "ts": (pl.col("start").dt.epoch("us") + number * seconds * 1_000_000) / 1e6,
+        "ts": pl.col("start").dt.epoch("us") / 1e6,
         "uid": "C" + pl.int_range(pl.len()).hash(number).cast(pl.String).str.head(17),
         "id.orig_h": pl.col("src_ip"),
         "id.orig_p": pl.col("src_port"),

@@ -1,9 +1,11 @@
 from . import (
+    awkward,
     broker,
     calls,
     captures,
     cluster,
     console,
+    growth,
     live,
     logs,
     models,
@@ -31,4 +33,6 @@ SUITES = {
     "broker": broker.comparisons,
     "cluster": cluster.comparisons,
     "console": console.comparisons,
+    "growth": growth.tables,
+    "awkward": awkward.tables,
 }

@@ -24,7 +24,7 @@ from redshank.store.incidents import list_incidents
 
 from .. import inputs
 from ..measure import CommandError, Comparison
-from .netflow import PER_DATAGRAM, datagrams, v9_records
+from ..netflow_exports import PER_DATAGRAM, datagrams, v9_records
 
 _WATCH = [str(Path(sys.executable).with_name("redshank")), "watch", "--format", "json"]
 _TCPDUMP = ["tcpdump", "-i", "near", "-B", "65536", "-w", os.devnull]  # a buffer as large as ours

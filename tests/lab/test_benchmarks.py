@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks import __main__ as runner
+from benchmarks.growth import breaches
 from benchmarks.measure import Command, Comparison, Measurement
 from benchmarks.report import table
 from benchmarks.stories import Trial, judge
@@ -58,3 +59,11 @@ def test_a_story_is_judged_by_the_top_incident_alone():
     assert judge(planted, []) == Trial(2, ["port_scan", "beacon"], [], [])
     scan.evidence += other.evidence
     assert judge(planted, [scan]).bystanders == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "megabytes", "broken"),
+    [(12, 700, []), (12.1, 100, ["time"]), (1, 701, ["memory"]), (20, 900, ["time", "memory"])],
+)
+def test_ten_times_the_input_may_cost_only_so_much(seconds, megabytes, broken):
+    assert breaches(Measurement(1, 1, 1, 400e6), Measurement(seconds, 0, 0, megabytes * 1e6)) == broken
