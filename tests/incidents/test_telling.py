@@ -14,6 +14,12 @@ def test_one_culprits_deeds_are_one_incident_told_in_order_that_outranks_its_par
     assert incident.score > max(incidents(part)[0].score for part in (flood, scan))
 
 
+def test_a_sweep_does_not_crowd_out_the_targets_of_what_follows():
+    sweep = evidence("host_sweep", targets=tuple(f"10.0.1.{number}" for number in range(100)), target_count=253)
+    [incident] = incidents(sweep, evidence("beacon", target="control.example", hour=2))
+    assert incident.targets == ("control.example", *sweep.targets[:99])
+
+
 def test_strangers_who_share_a_target_stay_apart():
     assert len(incidents(evidence(source="10.0.0.1"), evidence(source="10.0.0.2"))) == 2
 

@@ -57,6 +57,11 @@ def test_the_queue_is_ranked_filtered_paged_and_counted(store):
     assert ids(incidents_of_host(store, "10.0.0.7")) == "ef05 ab01 ef04"
 
 
+def test_an_incident_is_found_by_a_party_that_only_its_evidence_names(store):
+    publish(store, "a", [incident(evidence(target="control.example"), id="ab01", targets=("10.0.0.1",))])
+    assert ids(incidents_of_host(store, "control.example")) == "ab01"
+
+
 def test_an_incident_is_found_by_the_start_of_its_id(store):
     publish(store, "a", INCIDENTS)
     assert find_incident(store, "C").incident.id == "cd03"

@@ -18,6 +18,7 @@ from redshank.schema.settings import IncidentSettings
 _MOST_EVIDENCE = 12
 _TITLE_CLAUSES = 5
 _FEW_SEVERE = 3
+_FEW_PARTIES = 10
 _BACKGROUND = 0.1
 
 
@@ -71,11 +72,17 @@ def _incident(group: Sequence[Evidence]) -> Incident:
         start=first.start,
         end=max(each.end for each in group),
         kinds=tuple(sorted(dict.fromkeys(each.kind for each in shown), key=lambda kind: kind == "anomaly")),
-        sources=tuple(dict.fromkeys(name for each in group for name in each.sources))[:MOST_PARTIES],
-        targets=tuple(dict.fromkeys(name for each in group for name in each.targets))[:MOST_PARTIES],
+        sources=_parties(each.sources for each in group),
+        targets=_parties(each.targets for each in group),
         evidence=tuple(shown),
         is_lead=all(each.is_weak for each in group),
     )
+
+
+def _parties(sides: Iterable[Sequence[str]]) -> tuple[str, ...]:
+    """Crowds come last, or the addresses of one sweep would push out the victim and the server that controls it."""
+    ordered = sorted(sides, key=lambda side: len(side) > _FEW_PARTIES)
+    return tuple(dict.fromkeys(name for side in ordered for name in side))[:MOST_PARTIES]
 
 
 def _weightiest(group: Sequence[Evidence], most: int) -> list[Evidence]:
