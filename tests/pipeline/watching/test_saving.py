@@ -13,8 +13,8 @@ from redshank.pipeline.analysis import set_up
 from redshank.pipeline.run import start_run
 from redshank.pipeline.watching.bookmark import Bookmark
 from redshank.pipeline.watching.case import Case
-from redshank.pipeline.watching.saving import Checkpoints, Snapshot
 from redshank.pipeline.watching.saving.archive import ArchiveReader, ArchiveWriter
+from redshank.pipeline.watching.saving.checkpoints import Checkpoints, Snapshot
 from redshank.pipeline.watching.saving.engines import Blueprint, Decoder
 from redshank.schema.ledger import Ledger
 from redshank.schema.settings import AllowRule, BaselineSettings, WindowSettings

@@ -8,8 +8,9 @@ import pytest
 from redshank import RedshankError
 from redshank.lab.simulator.audit import record
 from redshank.schema.tables import join_batches
-from redshank.sources.live import following
-from redshank.sources.live.following import FollowFeed, tails
+from redshank.sources.live.following import feed as following
+from redshank.sources.live.following import tails
+from redshank.sources.live.following.feed import FollowFeed
 from tests.support.feeds import from_files, new_reading
 
 ENDS = {"id.orig_h": "10.0.0.1", "id.resp_h": "10.0.0.2", "id.resp_p": 443}

@@ -7,7 +7,8 @@ import pytest
 
 from redshank import RedshankError
 from redshank.schema.tables import join_batches
-from redshank.sources.live.interface import InterfaceFeed, ring
+from redshank.sources.live.interface import ring
+from redshank.sources.live.interface.feed import InterfaceFeed
 from tests.support.feeds import new_reading, take_until
 from tests.support.headers import arp, ethernet, udp
 from tests.support.headers import ip as ip_packet
@@ -97,8 +98,8 @@ from pathlib import Path
 import polars as pl
 from redshank import RedshankError
 from redshank.schema.tables import join_batches
-from redshank.sources.live.interface import InterfaceFeed
-from redshank.sources.live.privileges import give_up_root
+from redshank.sources.live.interface.feed import InterfaceFeed
+from redshank.sources.live.privileges.dropping import give_up_root
 from tests.support.feeds import new_reading
 
 store, stop = Path(sys.argv[1]), threading.Event()

@@ -7,7 +7,7 @@ import pytest
 from redshank import RedshankError
 from redshank.lab.simulator import Office, Simulation, everyday
 from redshank.schema.tables import join_batches
-from redshank.sources.live.listening import NetflowFeed
+from redshank.sources.live.listening.feed import NetflowFeed
 from tests.support.exports import data_set, flow, ipfix, template, v5
 from tests.support.feeds import from_files, new_reading, take_until
 

@@ -11,7 +11,7 @@ from redshank.pipeline.watching.backlog import Backlog, rows_in
 from redshank.pipeline.watching.case import Look
 from redshank.pipeline.watching.pace import Pace
 from redshank.pipeline.watching.publisher import Publisher
-from redshank.pipeline.watching.saving import Checkpoints, Snapshot
+from redshank.pipeline.watching.saving.checkpoints import Checkpoints, Snapshot
 from redshank.pipeline.watching.troubles import Troubles
 from redshank.schema.tables import Batch
 from redshank.store import StoreError

@@ -50,15 +50,15 @@ class LiveRun(Run):
     def open(self, position: Position | None = None) -> None:
         kind, place, capture_filter = self.source
         if kind == "interface":
-            from redshank.sources.live.interface import InterfaceFeed
+            from redshank.sources.live.interface.feed import InterfaceFeed
 
             self.feed = InterfaceFeed(place, capture_filter, self.wanted, self.stop)
         elif kind == "listen":
-            from redshank.sources.live.listening import NetflowFeed
+            from redshank.sources.live.listening.feed import NetflowFeed
 
             self.feed = NetflowFeed(place, self.wanted, self.stop)
         elif kind == "follow":
-            from redshank.sources.live.following import FollowFeed
+            from redshank.sources.live.following.feed import FollowFeed
 
             self.feed = FollowFeed(place, self.wanted, self.stop, position)
         else:

@@ -10,7 +10,7 @@ from redshank.pipeline.watching.pace import Pace
 from redshank.pipeline.watching.printer import Printer
 from redshank.pipeline.watching.reader import Mark, Reader, Rows
 from redshank.pipeline.watching.responder import Responder
-from redshank.pipeline.watching.saving import Snapshot
+from redshank.pipeline.watching.saving.checkpoints import Snapshot
 from redshank.pipeline.watching.troubles import Troubles
 from redshank.schema.tables import Batch
 

@@ -22,7 +22,7 @@ from redshank.pipeline.watching.printer import Printer
 from redshank.pipeline.watching.publisher import Publisher
 from redshank.pipeline.watching.reader import Reader
 from redshank.pipeline.watching.responder import Responder
-from redshank.pipeline.watching.saving import Checkpoints, Snapshot
+from redshank.pipeline.watching.saving.checkpoints import Checkpoints, Snapshot
 from redshank.pipeline.watching.service import Service
 from redshank.pipeline.watching.troubles import Troubles
 from redshank.pipeline.watching.vitals import health_of, whole_ledger
@@ -34,7 +34,7 @@ from redshank.schema.health import SILENT_SECONDS
 from redshank.schema.ledger import Ledger
 from redshank.schema.stored import Sensor
 from redshank.schema.wording import printable
-from redshank.sources.live.privileges import give_up_root
+from redshank.sources.live.privileges.dropping import give_up_root
 from redshank.store import Store, open_store
 from redshank.store.checkpoints import claiming, taken
 from redshank.store.flows.writing import FlowWriter

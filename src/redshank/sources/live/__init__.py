@@ -1,11 +1,11 @@
 """Inputs that go on: a pipe, an interface, NetFlow on UDP, and logs that grow. Each is a `Feed`.
 
     pipe.PipeFeed(reading, stop)
-    interface.InterfaceFeed(name, capture_filter, reading, stop)
-    listening.NetflowFeed("HOST:PORT", reading, stop)
-    following.FollowFeed(path, reading, stop, position=None)
+    interface.feed.InterfaceFeed(name, capture_filter, reading, stop)
+    listening.feed.NetflowFeed("HOST:PORT", reading, stop)
+    following.feed.FollowFeed(path, reading, stop, position=None)
 
-Making a feed opens its socket, or fails with a one-line error; `privileges.give_up_root` may be called after that.
+Making a feed opens its socket, or fails with a one-line error; root may be given up after that (`privileges`).
 Feeds use the decoder, meter and readers that files use, and keep their accounts in the same ledger.
 """
 

@@ -10,7 +10,7 @@ from redshank.pipeline.cluster.engine.feed import BrokerRun
 from redshank.pipeline.cluster.engine.reporting import report_on_merging, report_on_sensors, wrong_clocks
 from redshank.pipeline.watching.case import Case, Look
 from redshank.pipeline.watching.reader import Mark
-from redshank.pipeline.watching.saving import Snapshot
+from redshank.pipeline.watching.saving.checkpoints import Snapshot
 from redshank.pipeline.watching.service import Service
 from redshank.schema.findings import Evidence
 from redshank.schema.tables import Batch

@@ -21,7 +21,7 @@ from redshank.respond.summary import summary_lines
 from redshank.schema.errors import FileError, RedshankError
 from redshank.schema.tables import Batch
 from redshank.schema.wording import counted, printable
-from redshank.sources.live.privileges import give_up_root
+from redshank.sources.live.privileges.dropping import give_up_root
 from redshank.store.private import private_folder
 
 _log = logging.getLogger(__name__)
