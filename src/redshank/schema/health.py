@@ -1,6 +1,6 @@
 """How a running watch is doing. The store, the console and the metrics all show this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -28,6 +28,7 @@ class Health:
     learning: float | None  # from 0 to 1, at which the baseline starts to judge; None without one
     spending: dict[str, float] | None  # a `Spending`
     model_version: int | None = None  # of the broker's models, the one in use
+    marks: dict[str, str] = field(default_factory=dict)  # of what engines that share the work must have alike
     troubles: list[str]  # what is wrong at present
     outputs: list[dict[str, Any]]  # each with its `name`, any `error`, and how many incidents are `waiting` and `sent`
     blocking: dict[str, Any]  # the `mode`, and how many addresses are `blocked`

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias
 
 from redshank.schema.findings import Incident
+from redshank.schema.health import SILENT_SECONDS
 from redshank.schema.portrait import Role
 from redshank.schema.status import Status
 
@@ -61,3 +62,8 @@ class Sensor:
     seen_at: datetime
     is_running: bool
     health: Mapping[str, Any] = field(default_factory=dict)  # plain JSON
+
+    @property
+    def is_alive(self) -> bool:
+        """It has neither said goodbye nor fallen silent."""
+        return self.is_running and (datetime.now(UTC) - self.seen_at).total_seconds() < SILENT_SECONDS

@@ -1,6 +1,5 @@
 """Sensors, their outputs, and false alarms against the budget."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request
@@ -23,7 +22,7 @@ router = APIRouter()
 def condition(sensor: Sensor) -> Literal["stopped", "silent", "paused", "in trouble", "behind", "running"]:
     if not sensor.is_running:
         return "stopped"
-    if (datetime.now(UTC) - sensor.seen_at).total_seconds() > SILENT_SECONDS:
+    if not sensor.is_alive:
         return "silent"
     if sensor.health.get("is_paused"):
         return "paused"

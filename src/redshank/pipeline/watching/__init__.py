@@ -6,7 +6,7 @@ a copy of the engine is given the open panes and the open flows, is finished, an
 
 Each stage has a thread, and none waits for a later one unless a bounded queue is full:
 
-    reader -> service (case: engine, looks) -> filer (flows, checkpoints) -> publisher (database, hooks)
+    reader -> service (case: engine, looks) -> filer (flows, checkpoints) -> publisher (database)
                                             -> printer (standard output)
 
 A checkpoint is on the disk before the incidents that rest on it are published, and publishing twice changes nothing.

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from datetime import datetime
 from threading import Event, Thread
 
+from redshank.detect.engine import Engine
 from redshank.detect.portrait.summaries import host_profiles
+from redshank.pipeline.teaching import Teacher
 from redshank.pipeline.watching.case import Look
-from redshank.pipeline.watching.hooks import Hooks, Lesson
 from redshank.pipeline.watching.pace import Pace
 from redshank.pipeline.watching.troubles import Troubles
 from redshank.schema.health import HEARTBEAT_SECONDS
+from redshank.schema.settings import Settings
 from redshank.schema.stored import Sensor
 from redshank.store import Store
 from redshank.store.hosts import save_profiles
@@ -27,13 +29,22 @@ class Publisher:
     """A look holds all that earlier ones did, so only the latest waits for a database that is down."""
 
     def __init__(
-        self, store: Store, origin: str, hooks: Hooks, troubles: Troubles, sensor: Callable[[bool], Sensor]
+        self,
+        store: Store,
+        origin: str,
+        settings: Settings,
+        troubles: Troubles,
+        sensor: Callable[[bool], Sensor],
+        notice: Callable[[Look], None],
     ) -> None:
-        self._store, self._origin, self._hooks, self._troubles, self._sensor = store, origin, hooks, troubles, sensor
+        """`notice` is shown each look before its incidents can be seen in the store."""
+        self._store, self._origin, self._troubles, self._sensor = store, origin, troubles, sensor
+        self._teacher, self._settings, self._notice = Teacher(store), settings, notice
         self._latest: Look | None = None
         self._profiled: datetime | None = None
         self.stored: Look | None = None
-        self.lessons: deque[Lesson] = deque()
+        # For the real engine, between batches. After a restart, one may meet an engine that has already had it.
+        self.lessons: deque[Callable[[Engine], None]] = deque()
         self._wake, self._is_ending = Event(), False
         self._chores = {
             "read verdicts": (Pace(_POLL_SECONDS), self._poll),
@@ -72,14 +83,13 @@ class Publisher:
 
     def _publish(self) -> None:
         if (look := self._latest) and look is not self.stored:
-            with self._store.writing():
-                done = publish(self._store, self._origin, look.incidents, look.since)
-                for listener in self._hooks.listeners:
-                    listener(done, look)
+            self._notice(look)
+            publish(self._store, self._origin, look.incidents, look.since)
             self.stored = look
 
     def _poll(self) -> None:
-        self.lessons.extend(filter(None, (teacher() for teacher in self._hooks.teachers)))
+        if lesson := self._teacher.lesson(self._settings):
+            self.lessons.append(lesson)
 
     def _save_profiles(self) -> None:
         if (look := self._latest) and look.engine.site.end != self._profiled:

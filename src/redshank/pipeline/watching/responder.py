@@ -17,7 +17,6 @@ from redshank.respond.notifying.outputs import Output
 from redshank.schema.findings import Incident
 from redshank.schema.settings import Settings
 from redshank.store import Store, outbox
-from redshank.store.publishing import Publication
 
 _POLL_SECONDS = 0.5  # all comes through the store, as verdicts and undos are given in other processes
 _PARTING_SECONDS = 10
@@ -63,8 +62,7 @@ class Responder:
                 for job in jobs:
                     job.thread.join(max(deadline - time.monotonic(), 0))
 
-    def notice(self, _: Publication, look: Look) -> None:
-        """Before its incidents can be seen in the store."""
+    def notice(self, look: Look) -> None:
         if self._blocker:
             evidence = {each.incident.id: each.evidence for each in look.stories}
             self._blocker.sight = Sight(look.engine.site.relays, look.flows, evidence)

@@ -40,6 +40,7 @@ class Service:
         self.worries = Troubles()  # about other processes, and so no reason for this one to fail at its end
         self.filer: Filer | None = None
         self.models: Subscription | None = None
+        self.marks: dict[str, str] = {}
         self.look: Look | None = None
         self.judged_until = time.monotonic()
         self._case, self._saved_rows = case, saved.open_rows

@@ -15,7 +15,6 @@ from redshank.pipeline.analysis import set_up
 from redshank.pipeline.cluster.broker.access import Access
 from redshank.pipeline.watching.case import Case
 from redshank.pipeline.watching.filer import Filer
-from redshank.pipeline.watching.hooks import start_hooks
 from redshank.pipeline.watching.live_run import LiveRun
 from redshank.pipeline.watching.metrics import MetricsServer
 from redshank.pipeline.watching.printer import Printer
@@ -30,7 +29,6 @@ from redshank.pipeline.watching.warming import warm_up
 from redshank.respond.flow_files import publish as public_form
 from redshank.respond.summary import summary_lines
 from redshank.schema.errors import RedshankError, UsageError
-from redshank.schema.health import SILENT_SECONDS
 from redshank.schema.ledger import Ledger
 from redshank.schema.stored import Sensor
 from redshank.schema.wording import printable
@@ -39,7 +37,7 @@ from redshank.store import Store, open_store
 from redshank.store.checkpoints import claiming, taken
 from redshank.store.flows.writing import FlowWriter
 from redshank.store.private import private_folder
-from redshank.store.sensors import list_sensors
+from redshank.store.sensors import find_sensor
 
 if TYPE_CHECKING:
     from redshank.pipeline.cluster.models.following import Subscription
@@ -124,10 +122,9 @@ def _claim(store: Store, name: str | None, run: LiveRun, stack: ExitStack) -> st
     machine, is_shared = socket.gethostname(), store.engine.dialect.name != "sqlite"
     origin = name or (f"{machine}: {run.source}" if is_shared else str(run.source))
     stack.enter_context(claiming(store, origin))
-    for sensor in list_sensors(store) if is_shared else ():
-        is_alive = sensor.is_running and (datetime.now(UTC) - sensor.seen_at).total_seconds() < SILENT_SECONDS
-        if sensor.origin == origin and is_alive and sensor.health.get("machine") != machine:
-            raise taken(store, origin)
+    holder = find_sensor(store, origin) if is_shared else None
+    if holder and holder.is_alive and holder.health.get("machine") != machine:
+        raise taken(store, origin)
     return origin
 
 
@@ -152,10 +149,8 @@ def _keep_in(store: Store, origin: str, checkpoints: Checkpoints, service: Servi
             origin=origin, kind="watch", source=str(run.source), is_running=is_running, health=health, **times
         )
 
-    hooks = start_hooks(store, origin, run.settings, troubles, stack)
-    hooks.listeners.append(service.responder.notice)
     stack.enter_context(service.responder.running(store))
-    publisher = Publisher(store, origin, hooks, troubles, sensor)
+    publisher = Publisher(store, origin, run.settings, troubles, sensor, service.responder.notice)
     service.filer = Filer(FlowWriter(store, origin, public_form), checkpoints, publisher, troubles)
     service.filer.thread.start()
     publisher.thread.start()

@@ -37,6 +37,7 @@ def health_of(service: "Service") -> Health:
         learning=learning,
         spending=ledger.spending._asdict() if ledger.spending else None,
         model_version=service.models.number if service.models else None,
+        marks=service.marks,
         troubles=[
             *service.troubles,
             *service.worries,

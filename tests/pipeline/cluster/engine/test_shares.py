@@ -15,6 +15,7 @@ from redshank.pipeline.analysis import incidents_in
 from redshank.pipeline.cluster.broker.access import Access, find_access
 from redshank.pipeline.cluster.broker.subjects import data_subject
 from redshank.pipeline.cluster.broker.wire import Stamp, pack_rows
+from redshank.pipeline.cluster.engine.agreeing import marks_of
 from redshank.pipeline.cluster.engine.feed import BrokerRun
 from redshank.pipeline.cluster.engine.starting import run_engine
 from redshank.pipeline.run import Run
@@ -26,6 +27,7 @@ from redshank.schema.tables import join_batches
 from redshank.store import open_store
 from redshank.store.filters import Filter
 from redshank.store.incidents import list_incidents
+from redshank.store.sensors import find_sensor
 from redshank.store.shares import news_for
 from tests.support.clusters import until
 
@@ -108,6 +110,35 @@ def test_the_summary_counts_flows_that_still_wait_for_a_watermark(broker, tmp_pa
             run.stop.set()
     running.result()
     assert (run.ledger.flows, run.ledger.notes) == (50, [note])
+
+
+def test_the_leader_reports_a_share_that_was_set_up_otherwise(broker, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("redshank.pipeline.watching.publisher.HEARTBEAT_SECONDS", 0)
+    access, location = find_access(broker.url, None), str(tmp_path / "store")
+    other = replace(SETTINGS, home_networks=("10.0.0.0/8",), watch=replace(SETTINGS.watch, look_seconds=0.2))
+    runs = {BrokerRun(access, Share(1, 2), SETTINGS): ONLY, BrokerRun(access, Share(2, 2), other): ONLY[:2]}
+    trouble = "cannot agree with engine 2/2: it differs in settings and --only, so incidents may be wrong or missing"
+    with open_store(location) as store, ThreadPoolExecutor() as pool:
+        running = [
+            pool.submit(run_engine, run, location, "team", WatchOptions(only=only)) for run, only in runs.items()
+        ]
+        try:
+            until(lambda: (leader := find_sensor(store, "team")) and trouble in leader.health["troubles"], 30)
+        finally:
+            for run in runs:
+                run.stop.set()
+    assert [each.result() for each in running] == [None, None]
+    assert "it differs in settings and --only" in caplog.text
+
+
+def test_rules_are_alike_wherever_they_lie_and_whatever_is_hidden_beside_them(tmp_path):
+    def mark(folder, rule):
+        (tmp_path / folder / ".git").mkdir(parents=True)
+        (tmp_path / folder / ".git/index").write_text(folder)
+        (tmp_path / folder / "list.txt").write_text(rule)
+        return marks_of(Share(), SETTINGS, WatchOptions(rules=(tmp_path / folder,)))
+
+    assert mark("a", "bad.example") == mark("b", "bad.example") != mark("c", "worse.example")
 
 
 def test_a_sensors_credential_is_refused_at_once():

@@ -6,21 +6,19 @@ A wish is said again after each heartbeat that does not show it, so it needs no 
 import asyncio
 import json
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from redshank.pipeline.cluster.broker.access import Access
 from redshank.pipeline.cluster.broker.connection import connect
 from redshank.pipeline.cluster.broker.subjects import control_subject
 from redshank.pipeline.cluster.broker.wire import Heartbeat
-from redshank.schema.health import HEARTBEAT_SECONDS, SILENT_SECONDS
+from redshank.schema.health import HEARTBEAT_SECONDS
 from redshank.schema.stored import Sensor
 from redshank.schema.tables import NO_TIME
 from redshank.schema.wishes import Wish
 from redshank.store import Store
 from redshank.store.sensors import save_sensor
 from redshank.store.wishes import list_wishes, origin_of
-
-_FRESH = timedelta(seconds=SILENT_SECONDS)
 
 
 class Relay:
@@ -74,4 +72,4 @@ def _sensor(name: str, heartbeat: Heartbeat, stamp: int, remarks: Sequence[str])
 
 
 def _has_yet_to_hear(sensor: Sensor, wish: Wish) -> bool:
-    return sensor.is_running and datetime.now(UTC) - sensor.seen_at < _FRESH and not wish.is_shown_in(sensor.health)
+    return sensor.is_alive and not wish.is_shown_in(sensor.health)

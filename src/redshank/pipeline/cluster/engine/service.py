@@ -6,6 +6,7 @@ from typing import Any
 
 from redshank.incidents.casefile import Casefile
 from redshank.pipeline.cluster.broker.relay import Relay
+from redshank.pipeline.cluster.engine.agreeing import disagreement, origin_of_share
 from redshank.pipeline.cluster.engine.feed import BrokerRun
 from redshank.pipeline.cluster.engine.reporting import report_on_merging, report_on_sensors, wrong_clocks
 from redshank.pipeline.watching.case import Case, Look
@@ -15,6 +16,7 @@ from redshank.pipeline.watching.service import Service
 from redshank.schema.findings import Evidence
 from redshank.schema.tables import Batch
 from redshank.store import Store
+from redshank.store.sensors import find_sensor
 from redshank.store.shares import Progress, hand_in, last_progress, news_for
 
 _MOST_UNSENT = 20_000
@@ -25,9 +27,10 @@ class _Sharing(Service):
 
     run: BrokerRun
 
-    def __init__(self, store: Store, team: str, *parts: Any) -> None:
+    def __init__(self, store: Store, team: str, marks: dict[str, str], *parts: Any) -> None:
         super().__init__(*parts)
         self._store, self._team, self._share = store, team, self.run.share
+        self.marks = marks
         self._earlier = last_progress(store, team, *self._share)
         self._reached = 0
 
@@ -53,8 +56,10 @@ class _Sharing(Service):
 class Leader(_Sharing):
     """The first share, or the only one. It stores the flows, and publishes."""
 
-    def __init__(self, store: Store, team: str, run: BrokerRun, case: Case, saved: Snapshot, *parts: Any) -> None:
-        super().__init__(store, team, run, case, saved, *parts)
+    def __init__(
+        self, store: Store, team: str, marks: dict[str, str], run: BrokerRun, case: Case, saved: Snapshot, *parts: Any
+    ) -> None:
+        super().__init__(store, team, marks, run, case, saved, *parts)
         self._feed, self._relay = run.feed, Relay(run.access, store)
         self._heard = self._last_read = (saved.bookmark.position or {}).get("heard", 0)
         self._open: dict[int, tuple[Evidence, ...]] = {}
@@ -67,6 +72,7 @@ class Leader(_Sharing):
             with self.troubles.guarding("hear from the other engines"):
                 self._listen()
                 self._note_stragglers()
+                self._note_disagreements()
         if mark.position:
             report_on_sensors(mark.position, self.run.settings.watch.grace_seconds, self.worries, self.run.ledger)
             with self.worries.guarding("pass word between the sensors and the console"):
@@ -91,6 +97,11 @@ class Leader(_Sharing):
             is_late = time.monotonic() - since > self.run.settings.watch.grace_seconds
             cause = "it is stopped or behind, so its part of the traffic is not judged yet"
             self.worries.report(f"hear from engine {number}/{self._share.of}", cause * is_late)
+
+    def _note_disagreements(self) -> None:
+        for number in self._goals:
+            other = find_sensor(self._store, origin_of_share(self._team, number))
+            self.worries.report(f"agree with engine {number}/{self._share.of}", disagreement(self.marks, other))
 
     def _look(self, unsettled: list[Batch]) -> Look | None:
         return super()._look(unsettled) if self._has_listened else None

@@ -5,9 +5,8 @@ import logging
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,11 @@ from redshank.detect.popularity import hash_mark
 from redshank.pipeline.watching.anatomy import is_of_rules
 from redshank.pipeline.watching.bookmark import Bookmark
 from redshank.pipeline.watching.case import Case
+from redshank.pipeline.watching.marks import mark_of_files, mark_of_settings
 from redshank.pipeline.watching.printer import Size
 from redshank.pipeline.watching.saving.archive import ArchiveReader, ArchiveWriter
 from redshank.pipeline.watching.saving.engines import Blueprint, Decoder, Encoder
 from redshank.pipeline.watching.saving.lasting import restore_baseline, restore_findings, write_lasting
-from redshank.schema.settings import Settings
 from redshank.schema.tables import Batch
 from redshank.schema.wording import printable
 from redshank.store import Store
@@ -51,17 +50,14 @@ class Checkpoints:
         self, store: Store, origin: str, fresh: Case, model: Path | None = None, rules: Sequence[Path] = ()
     ) -> None:
         self._store, self._origin, self._blueprint = store, origin, Blueprint(fresh.engine)
-        settings = [
-            getattr(fresh.settings, each.name) for each in fields(Settings) if each.name not in _NOT_FOR_DETECTORS
-        ]
         self._fit = {
             "the release": __version__ + hash_mark(),
-            "the settings": sha256(ascii(settings).encode()).hexdigest(),
-            "the model": _mark_of([model] if model else []),
+            "the settings": mark_of_settings(fresh.settings, but=_NOT_FOR_DETECTORS),
+            "the model": mark_of_files([model] if model else []),
             "the share": str(fresh.engine.site.share),
             "the detectors": self._blueprint.shape,
         }
-        self._rules = _mark_of(rules)
+        self._rules = mark_of_files(rules)
         self._slot: int | None = None  # that `open` names
         self._token = ""
 
@@ -157,11 +153,6 @@ class Checkpoints:
     def _writing(self, part: str) -> Iterator[ArchiveWriter]:
         with saving_checkpoint(self._store, self._name(part)) as stream, ArchiveWriter(stream) as archive:
             yield archive
-
-
-def _mark_of(locations: Sequence[Path]) -> str:
-    files = sorted(file for place in locations for file in (place, *place.rglob("*")) if file.is_file())
-    return sha256(b"".join(sha256(file.read_bytes()).digest() for file in files)).hexdigest()
 
 
 def _renew_rule_detectors(engine: Engine, fresh: Engine) -> None:
