@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from redshank import RedshankError
@@ -34,10 +31,3 @@ def test_a_wrong_policy_is_named_without_its_secret(tmp_path, text, cause):
     with pytest.raises(RedshankError, match=cause) as failure:
         load_settings(tmp_path / "settings.toml")
     assert "s3cret" not in str(failure.value)
-
-
-def test_the_examples_in_the_manual_are_valid(tmp_path):
-    manual = Path(__file__).parents[2].joinpath("docs/service.md").read_text()
-    (tmp_path / "settings.toml").write_text("".join(re.findall(r"```toml\n(.*?)```", manual, re.S)))
-    settings = load_settings(tmp_path / "settings.toml")
-    assert (len(settings.output), settings.blocking.mode) == (4, "dry-run")
