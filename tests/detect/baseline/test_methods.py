@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+from redshank.learn.registry import DETECTORS
 from tests.support.sites import STRANGER, SUSPECT, at, browsing, burst
 
 POPULAR = "151.101.1.1"
@@ -74,7 +75,7 @@ def test_time_series_finds_daytime_volume_at_night(found, alarms):
     assert [each for each in alarms(usual, deed, only="mean-std") if each.end > at(72)] == []
 
 
-@pytest.mark.parametrize("method", ["isolation-forest", "kmeans"])
+@pytest.mark.parametrize("method", [entry.name for entry in DETECTORS.values() if entry.family == "one-class"])
 def test_a_one_class_detector_finds_a_window_unlike_any_other(found, method):
     usual = browsing(16, sent=1e6, received=20e6, swing=1)
     assert found(method, usual, burst(14, 400e6)).action == f"sent 400 MB to {STRANGER}:443"
