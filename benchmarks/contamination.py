@@ -58,7 +58,7 @@ def split(dataset: Dataset, seed: int) -> tuple[list[np.ndarray], np.ndarray]:
 
 
 def measure(dataset: Dataset, detector: str, seed: int) -> np.ndarray:
-    """The AUC, the false-alarm rate and the detection rate, with cleaning and without, for each kind of training rows."""
+    """The AUC, false alarms and detection, with cleaning and without, for each kind of training rows."""
     trainings, tested = split(dataset, seed)
     is_attack = (dataset.labels[tested] != dataset.normal).to_numpy()
 
