@@ -126,7 +126,8 @@ def test_a_host_is_shown_against_what_is_usual(viewer, sqlite_store):
     save_profiles(sqlite_store, "a", [HostProfile(address="10.0.2.2", **facts)])
     page = viewer.get("/hosts?name=10.0.2.2")
     assert listed(page) == [2]
-    assert "sent 9 MB , more than usual 1 MB 3 MB 10 MB 20 MB 50 MB" in words(page)
+    assert "sent 9 MB of 3 MB , more than usual 1 MB 10 MB of 50 MB 20 MB" in words(page)
+    assert "10.0.2.2 High did port_scan to 10.0.0.9" in words(viewer.get("/hosts"))
     assert "There is no profile" in viewer.get("/hosts?name=example.net").text
 
 

@@ -9,7 +9,7 @@ from redshank.console.access.guards import OpenStore
 from redshank.console.pages.queue import View
 from redshank.console.rendering import render
 from redshank.schema.addresses import address_number
-from redshank.schema.findings import Incident
+from redshank.schema.findings import Evidence, Incident
 from redshank.schema.stored import WINDOWS
 from redshank.schema.verdicts import grounds
 from redshank.store import Store
@@ -43,11 +43,11 @@ def host(request: Request, store: OpenStore, name: str = "") -> Response:
     )
 
 
-def _suspects(store: Store) -> dict[str, Incident]:
-    """Each with the most urgent incident that blames it."""
-    suspects: dict[str, Incident] = {}
+def _suspects(store: Store) -> dict[str, tuple[Incident, Evidence]]:
+    """Each with the most urgent incident that blames it, and its plainest deed in that."""
+    suspects: dict[str, tuple[Incident, Evidence]] = {}
     for stored in list_incidents(store):
-        for evidence in grounds(stored.incident):
+        for evidence in sorted(grounds(stored.incident), key=lambda each: -each.strength):
             if evidence.has_one_source:  # a crowd's addresses may be forged
-                suspects.setdefault(evidence.sources[0], stored.incident)
+                suspects.setdefault(evidence.sources[0], (stored.incident, evidence))
     return suspects

@@ -12,10 +12,12 @@ from redshank.schema.findings import Evidence
 from redshank.schema.protocols import ARP
 from redshank.schema.stored import StoredIncident
 from redshank.schema.verdicts import ALLOW_DAYS, LONGEST_NOTE
+from redshank.store import Store
 from redshank.store.allow_rules import active_rules
 from redshank.store.blocks import list_blocks
 from redshank.store.flows.searching import flows_behind
 from redshank.store.incidents import find_incident
+from redshank.store.sensors import find_sensor
 from redshank.store.verdicts import offer, verdicts_on
 
 router = APIRouter(prefix="/incidents/{incident_id}")
@@ -48,6 +50,7 @@ def page(request: Request, store: OpenStore, user: Viewer, stored: Named, incide
         request,
         "pages/incident.html",
         **_told(stored),
+        origin=_origin_in_words(store, stored.origin),
         history=history,
         standing=standing,
         rules=rules,
@@ -74,6 +77,12 @@ def behind(request: Request, store: OpenStore, stored: Named, number: int) -> Re
     return render(
         request, "pages/behind.html", incident=stored.incident, evidence=evidence, number=number, found=found, noun=noun
     )
+
+
+def _origin_in_words(store: Store, origin: str) -> str:
+    """That of an analysed input is only a digest."""
+    sensor = find_sensor(store, origin)
+    return sensor.source if sensor and sensor.kind == "analyze" else origin
 
 
 def _told(stored: StoredIncident) -> dict[str, object]:
