@@ -6,6 +6,7 @@ from . import (
     cluster,
     console,
     growth,
+    learning,
     live,
     logs,
     models,
@@ -34,5 +35,6 @@ SUITES = {
     "cluster": cluster.comparisons,
     "console": console.comparisons,
     "growth": growth.tables,
+    "learning": learning.tables,
     "awkward": awkward.tables,
 }
