@@ -5,7 +5,7 @@ from redshank.respond.parties import Party, contact_of, main_evidence
 from redshank.respond.phrases import epoch_milliseconds, step
 from redshank.respond.techniques import tactics_of, techniques_of
 from redshank.schema.findings import Incident
-from redshank.schema.wording import printable
+from redshank.schema.wording import printable, shortened
 
 _SEVERITIES = {"low": 3, "medium": 5, "high": 8, "critical": 10}
 _HEADER_ESCAPES = str.maketrans({"\\": "\\\\", "|": "\\|"})
@@ -27,8 +27,7 @@ def cef_line(incident: Incident) -> str:
 
 
 def _text(value: object, longest: int) -> str:
-    text = printable(str(value))
-    return text if len(text) <= longest else f"{text[: longest - 3]}..."
+    return shortened(printable(str(value)), longest)
 
 
 def _extension(incident: Incident) -> dict[str, object]:

@@ -50,6 +50,10 @@ def period(start: datetime, end: datetime) -> str:
     return f"{start:%Y-%m-%d %H:%M:%S} to {last} UTC"
 
 
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
+
+
 def printable(text: str) -> str:
     """Spell out line breaks, terminal escapes and other characters that could pass for formatting."""
     if text.isprintable():

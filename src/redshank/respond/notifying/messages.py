@@ -9,7 +9,7 @@ from redshank.respond.phrases import step
 from redshank.respond.terminal import named_title
 from redshank.schema.findings import Incident
 from redshank.schema.severity import SEVERITIES
-from redshank.schema.wording import counted, period, printable
+from redshank.schema.wording import counted, period, printable, shortened
 
 _ACTIVE = re.compile(r"[<>@`*~|\[\]&]|=(?=\?)|(?<!\w)_")  # in some chat's markup, or in a mail header
 _LINK = re.compile(r"://|(?<=[\w-])\.(?=[^\W\d_]{2})")  # a chat server would fetch it for a preview
@@ -23,8 +23,7 @@ class Message(NamedTuple):
 
 def inert(text: str, longest: int = _LONGEST_LINE) -> str:
     text = _ACTIVE.sub(lambda found: f"\\x{ord(found[0]):02x}", printable(text))
-    text = _LINK.sub(r"[\g<0>]", text)
-    return text if len(text) <= longest else f"{text[: longest - 3]}..."
+    return shortened(_LINK.sub(r"[\g<0>]", text), longest)
 
 
 def compose(incidents: Sequence[Incident], console_url: str) -> Message:

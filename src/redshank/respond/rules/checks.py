@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from redshank.detect.rules.loading import Rules
+from redshank.respond.json_lines import timestamp
 from redshank.schema.addresses import address_text
 from redshank.schema.protocols import PROTOCOL_NAMES
 from redshank.schema.rule_checks import Tried
@@ -35,7 +36,7 @@ def _example(tried: Tried) -> dict[str, object] | None:
     if not (tried.example and tried.first):
         return None
     addresses = {"src_ip": address_text(tried.example.src_ip), "dst_ip": address_text(tried.example.dst_ip)}
-    return {"time": f"{tried.first:%Y-%m-%dT%H:%M:%S.%fZ}", **tried.example._asdict(), **addresses}
+    return {"time": timestamp(tried.first), **tried.example._asdict(), **addresses}
 
 
 def _example_text(tried: Tried) -> str:

@@ -15,7 +15,7 @@ from redshank.detect.rules.loading import RuleSet, Unusable
 from redshank.schema.errors import FileError
 from redshank.schema.protocols import ARP
 from redshank.schema.tables import ALERTS, Table, conform
-from redshank.schema.wording import counted
+from redshank.schema.wording import counted, shortened
 from redshank.sources.inputs import Input
 
 _MOST_NAMED = 20  # lines of each file that cannot be used
@@ -95,7 +95,7 @@ class Indicators(RuleSet):
         place, line, cell = self._entries.row(entry)
         name, lines, layout = self._lists[place]
         text = lines["text"][lines["line"].search_sorted(line)]
-        return Listing(cell, name, line, _shortened(layout.describe(text), _LONGEST_REMARK))
+        return Listing(cell, name, line, shortened(layout.describe(text), _LONGEST_REMARK))
 
     def _read(self, file: Input, unusable: list[Unusable]) -> Entries | None:
         name = file.account.name
@@ -127,12 +127,8 @@ def _rows(pane: pl.DataFrame, column: str, listed: pl.DataFrame) -> pl.DataFrame
 def _named(file: str, faults: pl.DataFrame) -> Iterator[Unusable]:
     """The first lines one by one, and the rest by reason."""
     for line, cell, fault in faults.head(_MOST_NAMED).iter_rows():
-        yield Unusable(file, line, f"{_shortened(cell, _LONGEST_CELL)!r} {fault}")
+        yield Unusable(file, line, f"{shortened(cell, _LONGEST_CELL)!r} {fault}")
     rest = faults[_MOST_NAMED:].group_by("fault", maintain_order=True).agg(pl.first("line", "cell"), pl.len())
     for fault, line, cell, count in rest.iter_rows():
         more = f"; the same goes for {counted(count - 1, 'later line')}" * (count > 1)
-        yield Unusable(file, line, f"{_shortened(cell, _LONGEST_CELL)!r} {fault}{more}", count)
-
-
-def _shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[:most]}..."
+        yield Unusable(file, line, f"{shortened(cell, _LONGEST_CELL)!r} {fault}{more}", count)
