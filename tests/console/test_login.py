@@ -61,6 +61,11 @@ def test_the_throttle_counts_by_name_and_by_client_and_forgets(monkeypatch):
     assert guard.admit("ana", "2001:db8::1") == 0
 
 
+def test_ipv4_clients_behind_an_ipv6_proxy_do_not_share_one_limit():
+    guard = Throttle()
+    assert [guard.admit(f"n{each}", f"::ffff:192.0.2.{each}") for each in range(30)] == [0] * 30
+
+
 @pytest.mark.parametrize("public", ["http://127.0.0.1:8470", "https://ids.example.com"])
 def test_the_cookie(sqlite_store, quick_hashing, public):
     accounts.add_user(sqlite_store, "ana", "viewer", PASSWORD)

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import deque
-from ipaddress import ip_address, ip_network
+from ipaddress import IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
 from redshank.schema.places import is_address
@@ -54,6 +54,7 @@ class Throttle:
 
 
 def _neighbourhood(client: str) -> str:
-    """One IPv6 host can pick any address of its /64."""
-    is_ipv6 = is_address(client) and ip_address(client).version == 6
-    return str(ip_network((client, 64), strict=False)) if is_ipv6 else client
+    """One IPv6 host can pick any address of its /64. A proxy may give IPv4 clients as `::ffff:192.0.2.1`."""
+    if not (is_address(client) and isinstance(address := ip_address(client), IPv6Address)):
+        return client
+    return str(address.ipv4_mapped or ip_network((client, 64), strict=False))
