@@ -38,7 +38,7 @@ class BrokerFeed:
             self._sequence = position["sequence"]
         self._account = Account(self.name, "broker", "messages")
         reading.ledger.accounts.append(self._account)
-        self._tail = Tail(access, self._sequence, stop)
+        self._tail = Tail(access, self._sequence, self.merger.time, stop)
 
     def batches(self) -> Iterator[Batch]:
         while not self._stop.is_set():

@@ -26,9 +26,11 @@ class Delivery(NamedTuple):
 
 
 class Tail:
-    def __init__(self, access: Access, after: int, stop: Event) -> None:
-        """A broker that is away is waited for, but one that refuses us is an error."""
-        self._access, self._last, self._stop = access, after, stop
+    def __init__(self, access: Access, after: int, stamped: int, stop: Event) -> None:
+        """After the message with this number and time. A broker that is away is waited for, and one that refuses us
+        is an error.
+        """
+        self._access, self._last, self._last_time, self._stop = access, after, stamped, stop
         self._runner, self._is_open, self.trouble = asyncio.Runner(), False, ""
         self._runner.get_loop()
         asyncio.set_event_loop(None)  # it is run on the reader's thread
@@ -49,8 +51,21 @@ class Tail:
             self._hang_up()
             self._stop.wait(_RETRY_SECONDS)
             return []
-        self._last = deliveries[-1].sequence if deliveries else self._last
-        return deliveries
+        return self._unread(deliveries) if deliveries else []
+
+    def _unread(self, deliveries: list[Delivery]) -> list[Delivery]:
+        """Each connection begins with our last message again, whose time shows whether the stream is still the same."""
+        if deliveries[0].sequence == self._last and deliveries[0].time != self._last_time:
+            self._start_over()
+            self._hang_up()
+            return []
+        unread = [each for each in deliveries if each.sequence > self._last]
+        self._last, self._last_time = deliveries[-1].sequence, deliveries[-1].time
+        return unread
+
+    def _start_over(self) -> None:
+        _log.warning("Warning: the broker's stream is a new one, so it is read from its start")
+        self._last = 0
 
     def close(self) -> None:
         self._hang_up()
@@ -70,12 +85,11 @@ class Tail:
         try:
             self._jetstream = await ensure_stream(self._client)
             if (await self._jetstream.stream_info(STREAM)).state.last_seq < self._last:
-                _log.warning("Warning: the broker's stream is a new one, so it is read from its start")
-                self._last = 0
+                self._start_over()
             consumer = await self._jetstream.add_consumer(
                 STREAM,
                 deliver_policy=api.DeliverPolicy.BY_START_SEQUENCE,
-                opt_start_seq=self._last + 1,
+                opt_start_seq=max(self._last, 1),
                 ack_policy=api.AckPolicy.NONE,
                 inactive_threshold=_FORGOTTEN_SECONDS,
                 mem_storage=True,
