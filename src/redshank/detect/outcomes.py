@@ -74,7 +74,8 @@ def with_outcomes(flows: pl.DataFrame) -> pl.DataFrame:
     )
     backwards = flows.select(_is_lone_reply()).to_series()
     if backwards.any():
-        flows = pl.concat([flows.filter(~backwards), swap_sides(flows.filter(backwards))], rechunk=True)
+        turned = swap_sides(flows.filter(backwards))  # joined a column at a time, so that one copy is made
+        flows = pl.DataFrame([each.filter(~backwards).append(turned[each.name]).rechunk() for each in flows])
     replied = pl.col("dst_packets") > 0
     not_refused = pl.coalesce(
         sent("dst", SYN | FIN | PSH) | ~sent("dst", RST), ~pl.col("state").is_in(["REJ", "RSTRH"]), True

@@ -1,5 +1,6 @@
 """Flows as the rows of integers that the counting kernel reads."""
 
+import numpy as np
 import polars as pl
 
 from redshank.detect.baseline.counting.kernel import ROW, TICK_SECONDS
@@ -42,14 +43,14 @@ def live_hosts(flows: pl.DataFrame) -> pl.Series:
 
 
 def kernel_rows(flows: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:
-    """The columns of ROW, and the `tick` in which each flow ended."""
+    """The columns of ROW, not yet widened to a matrix, and the `tick` in which each flow ended."""
     columns = (
         pl.when(~pl.col("stray")).then(hosts.find(flows["src_ip"])).otherwise(-1),
         pl.lit(hosts.find(flows["dst_ip"])),
         *split_halves(pl.col("src_ip")),
         *split_halves(pl.col("dst_ip")),
         SERVICE,
-        SECONDS,
+        SECONDS.cast(pl.Int64),
         pl.col("src_bytes"),
         pl.col("dst_bytes"),
         pl.col("src_packets"),
@@ -61,5 +62,9 @@ def kernel_rows(flows: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:
         pl.col("to_group"),
         pl.col("to_home"),
     )
-    named = {name: column.cast(pl.Int64).fill_null(0) for name, column in zip(ROW, columns, strict=True)}
+    named = dict(zip(ROW, columns, strict=True))
     return flows.select(**named, tick=pl.col("end").dt.epoch("us") // (TICK_SECONDS * SECOND))
+
+
+def kernel_matrix(rows: pl.DataFrame) -> np.ndarray:
+    return rows.select(pl.col(ROW).cast(pl.Int64).fill_null(0)).to_numpy(order="c", writable=True)

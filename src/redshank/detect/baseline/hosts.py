@@ -80,7 +80,9 @@ class Hosts:
     def pass_hour(self, active: np.ndarray) -> None:
         self._idle_hours[self.slots] += 1
         self._idle_hours[active] = 0
-        self.hours[np.union1d(active, np.flatnonzero(self.hours[: self.size]))] += 1
+        has_begun = self.hours[: self.size] > 0
+        has_begun[active] = True
+        self.hours[: self.size] += has_begun
 
     def _forget(self, idle_hours: float) -> None:
         if len(gone := np.flatnonzero(self._idle_hours[: self.size] > idle_hours)):

@@ -8,14 +8,15 @@ import numpy as np
 import polars as pl
 
 from redshank.detect.baseline.counting import kernel
-from redshank.detect.baseline.counting.kernel import DAY, HOUR, METRIC_NAMES, ROW, SPANS, TICK_SECONDS
+from redshank.detect.baseline.counting.kernel import DAY, HOUR, METRIC_NAMES, SPANS, TICK_SECONDS
 from redshank.detect.baseline.descriptors import Descriptors
-from redshank.detect.baseline.flow_rows import kernel_rows, live_hosts
+from redshank.detect.baseline.flow_rows import kernel_matrix, kernel_rows, live_hosts
 from redshank.detect.baseline.hosts import Hosts
 from redshank.schema.settings import Settings
 
 WEEK = 7 * DAY
 _CONTACTS, _VISITORS = 1 << 21, 1 << 18
+_ROWS_AT_ONCE = 1 << 15  # the matrix of a whole pane would take 60 MB
 _LONGEST_GAP = 3  # ticks of silence that count as time spent watching
 _RECENT = 50  # the last fiftieth of a pane says how far time has come
 _FLOWS, _VISITS, _KNOCKS = map(METRIC_NAMES.index, ("flows", "visits", "knocks"))
@@ -27,6 +28,7 @@ class Moment(NamedTuple):
     tick: int
     closing: int
     ends_learning: bool
+    active: np.ndarray  # the hosts that did or received anything in the tick
 
 
 class Profiles:
@@ -92,26 +94,31 @@ class Profiles:
         rows = kernel_rows(flows, self.hosts)
         if len(rows):
             present = np.median(rows["tick"].tail(len(rows) // _RECENT + 1))
-            rows = pl.concat([*self._held, rows])
+            rows = pl.concat([*self._held, rows], how="vertical_relaxed", rechunk=True)
             is_early = rows["tick"] > present
             self._held = [rows.filter(is_early)] if 0 < is_early.sum() <= self._most_held else []
-            yield from self._count(rows.filter(~is_early) if self._held else rows)
+            yield from self._count(rows, (~is_early).arg_true().to_numpy() if self._held else np.arange(len(rows)))
 
     def finish(self) -> Iterator[Moment]:
         if self._held:
-            yield from self._count(self._held.pop())
+            yield from self._count(rows := self._held.pop(), np.arange(len(rows)))
         if self._shift is not None:
             yield from self._close(self.tick)
 
-    def _count(self, rows: pl.DataFrame) -> Iterator[Moment]:
-        ticks = rows["tick"].to_numpy()
+    def _count(self, rows: pl.DataFrame, chosen: np.ndarray) -> Iterator[Moment]:
+        ticks = rows["tick"].to_numpy()[chosen]
         if self._shift is None:
             self._shift = self._first_shift(int(ticks.min()))
         ticks = ticks + self._shift
         order = np.argsort(ticks, kind="stable")
         order = order[np.searchsorted(ticks[order], self.tick - HOUR) :]
         self.late += len(ticks) - len(order)
-        ticks, matrix = np.maximum(ticks[order], self.tick), rows.select(ROW)[order].to_numpy(order="c", writable=True)
+        ticks, chosen = np.maximum(ticks[order], self.tick), chosen[order]
+        for first in range(0, len(ticks), _ROWS_AT_ONCE):
+            some = slice(first, first + _ROWS_AT_ONCE)
+            yield from self._count_in_order(ticks[some], kernel_matrix(rows[chosen[some]]))
+
+    def _count_in_order(self, ticks: np.ndarray, matrix: np.ndarray) -> Iterator[Moment]:
         many_hosts = max(kernel.POPULAR, len(self.hosts.slots) // 10)
         starts = np.flatnonzero(np.diff(ticks, prepend=-1)).tolist()
         for start, end in zip(starts, [*starts[1:], len(ticks)], strict=False):
@@ -134,17 +141,19 @@ class Profiles:
 
     def _close(self, coming: int) -> Iterator[Moment]:
         size, closing = self.hosts.size, max(1, sum(coming // span != self.tick // span for span in SPANS))
-        counts, records = self.counts[:size], self.records[:size]
-        self._answers[:size] += counts[:, 0, _VISITS] - counts[:, 0, _KNOCKS] - counts[:, 0, _FLOWS] / 2
+        active = self.active(0)
+        counts = self.counts[active, 0]
+        self._answers[active] += counts[:, _VISITS] - counts[:, _KNOCKS] - counts[:, _FLOWS] / 2
         self.hosts.is_server[:size] = self._answers[:size] > 0
         if closing > 1:
             self.hosts.pass_hour(self.active(1))
         self.watched += min(coming - self.tick, _LONGEST_GAP)
         ends_learning = not self.learnt_at and self.watched >= self._learning_ticks
-        yield Moment(self.tick, closing, ends_learning)
-        np.maximum(records[:, :closing], counts[:, :closing], out=records[:, :closing])
-        counts[:, :closing] = 0
-        self.before[:size] = counts
+        yield Moment(self.tick, closing, ends_learning, active)
+        changed = active if closing == 1 and len(active) < size // 2 else slice(size)
+        self.records[changed, :closing] = np.maximum(self.records[changed, :closing], self.counts[changed, :closing])
+        self.counts[changed, :closing] = 0
+        self.before[changed] = self.counts[changed]
         if self.descriptors:
             self.descriptors.close_tick()
         if ends_learning:

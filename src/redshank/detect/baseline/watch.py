@@ -70,8 +70,7 @@ class Watch:
 
     def step(self, moment: Moment) -> list[Signal]:
         profiles, method = self._profiles, self.method
-        is_first = moment.tick == profiles.learnt_at
-        active = profiles.active(0)
+        is_first, active = moment.tick == profiles.learnt_at, moment.active
         self._alarmed[self._coach.tainted(moment.tick)] = moment.tick  # so nothing is learnt of them, or settles
         signals = (
             self._judge(moment.tick, profiles.active(2) if is_first else active, is_first) if profiles.learnt_at else []

@@ -91,9 +91,10 @@ class Peak(Method):
 
     def _compare_peers(self, slots: np.ndarray) -> np.ndarray:
         """Returns each host's peaks. It takes two hosts at least to set the level of a group."""
-        part, peaks = _part(self.profiles.tick), self._seen[slots].max(axis=1)
+        part, peaks = _part(self.profiles.tick), self._seen[: self.hosts.size].max(axis=1)[slots]
+        has_peaks = peaks.any(axis=(1, 2))
         for group, peers in enumerate(self._peers):
-            is_member = (self._group(slots) == group) & peaks.any(axis=(1, 2))
+            is_member = (self._group(slots) == group) & has_peaks
             rank = max(2, math.ceil(_PEER_SHARE * np.count_nonzero(is_member)))
             for place, figures in ((part, self._seen[slots[is_member], part]), (_PARTS, peaks[is_member])):
                 peers[place] = np.partition(figures, -rank, axis=0)[-rank] if len(figures) >= rank else 0
