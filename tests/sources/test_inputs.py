@@ -134,6 +134,15 @@ def test_the_reason_why_nothing_could_be_read(capture, content, cause):
         redshank.read_flows(capture(content))
 
 
+def test_of_the_links_to_folders_only_the_current_logs_of_zeek_are_followed(tmp_path):
+    (archive := tmp_path / "logs").mkdir()
+    for link in ("current", "other"):
+        (tmp_path / link).mkdir()
+        (tmp_path / link / "conn.log").write_bytes(CONTENT)
+        (archive / link).symlink_to(tmp_path / link)
+    assert [each.name for each in meter(archive)[1].accounts] == [str(archive / "current/conn.log")]
+
+
 def test_an_empty_folder_is_refused(tmp_path):
     with pytest.raises(FileError, match="the folder is empty"):
         redshank.read_flows(tmp_path)

@@ -114,6 +114,13 @@ def _is_hidden(path: Path) -> bool:
     return any(part.startswith(".") for part in path.parts)
 
 
+def _within(folder: Path) -> list[Path]:
+    """The only link to a folder that is followed is Zeek's `current`, which leads to an archive's latest hour."""
+    paths = list(folder.rglob("*"))
+    links = [path for path in paths if path.name == "current" and path.is_symlink() and path.is_dir()]
+    return sorted([*paths, *(path for link in links for path in link.glob("*.log"))])
+
+
 def find_inputs(locations: Iterable[Location], stop: Event) -> list[Input]:
     """Folders are searched to any depth, hidden files aside. A file that is named twice is read once."""
     inputs: dict[Path, Input] = {}
@@ -122,9 +129,7 @@ def find_inputs(locations: Iterable[Location], stop: Event) -> list[Input]:
         if location == STANDARD_INPUT or not folder.is_dir():
             inputs[folder.resolve()] = Input(location, stop)
             continue
-        files = [
-            path for path in sorted(folder.rglob("*")) if path.is_file() and not _is_hidden(path.relative_to(folder))
-        ]
+        files = [path for path in _within(folder) if path.is_file() and not _is_hidden(path.relative_to(folder))]
         if not files:
             raise FileError(location, "the folder is empty")
         for path in files:
