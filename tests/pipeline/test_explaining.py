@@ -58,6 +58,8 @@ def test_the_intruder_has_the_incidents_that_analyze_gives_and_is_found_by_name(
     assert portrait.verdict == "blamed"
     found = [each for each in redshank.analyze(path, leads=True) if intruder in each.sources + each.targets]
     assert {each.id: each for each in portrait.incidents} == {each.id: each for each in found}
+    assert portrait.reasons[0].startswith("It is blamed because it ")
+    assert "it scanned" in portrait.reasons[0]
     assert portrait.mac
     assert redshank.explain(portrait.name.upper(), path) == portrait
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from datetime import timedelta
@@ -14,17 +14,19 @@ from redshank.detect.engine import Engine
 from redshank.detect.portrait.habits import Habits
 from redshank.detect.portrait.reasons import reasons
 from redshank.detect.portrait.standing import Standing
+from redshank.incidents.ranking import weight
 from redshank.pipeline.analysis import ModelSource, examine
 from redshank.pipeline.run import Run
 from redshank.schema.addresses import address_number, address_text
 from redshank.schema.errors import RedshankError, UsageError
-from redshank.schema.findings import Incident
+from redshank.schema.findings import Evidence, Incident, Kind
 from redshank.schema.ledger import Ledger
 from redshank.schema.portrait import Portrait
 from redshank.schema.wording import listed
 from redshank.sources.inputs import Location
 
 _INSTANT = timedelta(microseconds=1)
+_BLAMED, _TARGETED, _WEAK = "It is blamed because", "It is a target because", "There are weak signs that"
 _HOST_NAME = re.compile(r"(?=.*[a-z])[\w.-]{1,253}")
 
 
@@ -60,7 +62,7 @@ def portray(
         flows=habits.flows,
         verdict=_verdict(host, own),
         incidents=tuple(engine.directory.with_names(own)),
-        reasons=tuple(reasons(habits, standing, is_home, run.settings)),
+        reasons=(*_deeds(host, own), *reasons(habits, standing, is_home, run.settings)),
         nearest=standing.nearest if standing else None,
         settled=standing.settled if standing else None,
         profile=standing.profile() if standing else (),
@@ -77,6 +79,21 @@ def _verdict(host: str, incidents: Sequence[Incident]) -> Literal["blamed", "tar
     return "lead" if incidents[0].is_lead else "blamed" if host in incidents[0].sources else "targeted"
 
 
+def _deeds(host: str, incidents: Sequence[Incident]) -> Iterator[str]:
+    """What it did and what was done to it, by the weightiest evidence of each kind."""
+    deeds: dict[str, dict[Kind, Evidence]] = {opening: {} for opening in (_BLAMED, _TARGETED, _WEAK)}
+    for incident in incidents:
+        for each in incident.evidence:
+            if host in each.sources or host in each.targets:
+                is_weak = incident.is_lead or each.is_weak
+                kinds = deeds[_WEAK if is_weak else _BLAMED if host in each.sources else _TARGETED]
+                kinds[each.kind] = max(kinds.get(each.kind, each), each, key=weight)
+    for opening, kinds in deeds.items():
+        if told := sorted(kinds.values(), key=lambda each: each.start):
+            clauses = (f"{'it' if each.sources == (host,) else each.actor} {each.action}" for each in told)
+            yield f"{opening} {'; '.join(clauses)}."
+
+
 def _address_of(host: str, run: Run) -> int:
     """A name takes a pass of its own over the inputs, as the host must be known before its first flow."""
     if (address := address_number(host.strip().strip("[]"))) is not None:
@@ -84,7 +101,7 @@ def _address_of(host: str, run: Run) -> int:
     name = host.strip().lower().rstrip(".")
     if not _HOST_NAME.fullmatch(name):
         raise UsageError(f"{host!r} is not an address or a host name")
-    if not all(source.is_file for source in run.inputs):
+    if any(not source.is_file and (not source.path or source.path.exists()) for source in run.inputs):
         raise UsageError(f"finding {host!r} takes a second reading, which a pipe does not allow: give its address")
     scout = copy(run)
     scout.ledger = Ledger()

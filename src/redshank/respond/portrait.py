@@ -16,7 +16,7 @@ from redshank.schema.findings import Incident
 from redshank.schema.portrait import Contact, Portrait
 from redshank.schema.wording import counted, period, printable, quantity, volume
 
-_MOST_INCIDENTS, _MOST_EVIDENCE, _MOST_CONTACTS = 5, 4, 5
+_MOST_INCIDENTS, _MOST_EVIDENCE, _MOST_CONTACTS = 5, 6, 5
 _BARS, _PLAIN_BARS = "·▁▂▃▄▅▆▇█", ".12345678"
 _LEAST_SECONDS = {"five minutes": 0, "hour": 1800, "day": 12 * 3600}  # of a host's traffic, to show a window
 
@@ -66,8 +66,13 @@ def _incident(console: Console, incident: Incident, host: str) -> None:
     part = "blamed" if host in incident.sources else "a target"
     print_wrapped(console, "    ", Text(f"{part}, {period(incident.start, incident.end)}, id {incident.id}", "dim"))
     own = [each for each in incident.evidence if host in each.sources or host in each.targets]
-    for each in sorted(sorted(own, key=lambda each: -each.strength)[:_MOST_EVIDENCE], key=lambda each: each.start):
+    own.sort(key=lambda each: -each.strength)
+    best = {each.kind: each for each in reversed(own)}  # one of each kind is shown before a second of any
+    own.sort(key=lambda each: (each.is_weak, each is not best[each.kind], host not in each.sources))
+    for each in sorted(own[:_MOST_EVIDENCE], key=lambda each: each.start):
         print_evidence(console, each, incident)
+    if rest := len(own[_MOST_EVIDENCE:]):
+        print_wrapped(console, "    ", Text(f"and {rest:,} more, which --format json lists", "dim"))
 
 
 def _profile(console: Console, portrait: Portrait) -> None:

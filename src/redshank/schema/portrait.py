@@ -80,7 +80,7 @@ class Portrait:
     flows: int
     verdict: Literal["blamed", "targeted", "lead", "not flagged"]
     incidents: tuple[Incident, ...]  # and leads; those that blame it come first
-    reasons: tuple[str, ...]  # what the baseline made of it, and what kept it from being judged
+    reasons: tuple[str, ...]  # its deeds, what the baseline made of it, and what kept it from being judged
     nearest: Approach | None
     settled: Approach | None  # the greatest change that has lasted, and so counts no more
     profile: tuple[Measure, ...]
