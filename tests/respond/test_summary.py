@@ -11,3 +11,8 @@ def test_files_with_the_same_fault_share_a_warning():
         "Warning: 0.log, 1.log, 2.log and 997 more: it is cut off",
         "Warning: 7.log: it has no header",
     ]
+
+
+def test_ignored_files_are_counted_by_their_log():
+    ignored = ["notes.txt", *(f"2025-03-03/{log}.{hour:02}.log.gz" for log in ("stats", "weird") for hour in range(24))]
+    assert summary_lines(Ledger(ignored=ignored))[0].endswith(": stats.* (24), weird.* (24) and notes.txt")

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from redshank.schema.ledger import NOT_NEEDED, Account, Ledger, Spending
 from redshank.schema.wording import counted, duration, listed, period, printable
 
 _WEEK = 7 * 86_400
+_MOST_LOGS = 8
 
 
 def summary_lines(ledger: Ledger, seconds: float | None = None) -> list[str]:
@@ -20,7 +22,7 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
     for name, accounts in formats.items():
         yield from _format_lines(name, accounts)
     if ledger.ignored:
-        yield f"Ignored {counted(len(ledger.ignored), 'file')}, empty or of an unknown kind: {listed(ledger.ignored)}"
+        yield _ignored_line(ledger.ignored)
     amounts = [counted(ledger.flows, "flow")] * bool(ledger.flows or not ledger.calls)
     flows = listed(amounts + [counted(ledger.calls, "system call")] * bool(ledger.calls))
     if ledger.start and ledger.end:
@@ -39,6 +41,17 @@ def _lines(ledger: Ledger, seconds: float | None) -> Iterator[str]:
     yield from _warning_lines(ledger.accounts)
     if ledger.interrupted:
         yield "Warning: interrupted; the results cover what had been read"
+
+
+def _ignored_line(names: list[str]) -> str:
+    """An archive has hundreds, so they go by the log that they are rotations of."""
+    logs: dict[str, list[str]] = {}
+    for name in names:
+        logs.setdefault(PurePath(name).name.partition(".")[0], []).append(name)
+    commonest = sorted(logs.items(), key=lambda log: -len(log[1]))
+    shown = [f"{log}.* ({len(files):,})" if files[1:] else files[0] for log, files in commonest]
+    most = _MOST_LOGS if len(logs) < len(names) else 3
+    return f"Ignored {counted(len(names), 'file')}, empty or of a kind that is not used: {listed(shown, most=most)}"
 
 
 def _warning_lines(accounts: list[Account]) -> Iterator[str]:

@@ -2,9 +2,11 @@ import io
 from dataclasses import replace
 
 import pytest
+from rich.text import Text
 
 from redshank.pipeline.evaluation import Plan, evaluate
 from redshank.pipeline.experiments import Labelled, across, within
+from redshank.respond.evaluation.phrases import figure
 from redshank.respond.evaluation.report import write_report
 from redshank.respond.evaluation.terminal import print_evaluation
 from redshank.schema.wording import printable
@@ -61,3 +63,18 @@ def test_hostile_text_stays_text_in_the_terminal(hostile):
     print_evaluation(hostile, stream := io.StringIO())
     assert stream.getvalue().count(printable(HOSTILE)) >= 4
     assert stream.getvalue().replace("\n", "").isprintable()
+
+
+def test_a_narrow_terminal_gets_more_tables_and_no_broken_figures(hostile, monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("COLUMNS", "64")
+    monkeypatch.delenv("TERM", raising=False)
+    print_evaluation(hostile, stream := Terminal())
+    metrics = Text.from_ansi(stream.getvalue()).plain.partition("Rows that raised")[0]
+    assert "Metrics, continued" in metrics
+    for result in hostile.results:
+        assert metrics.split().count(result.detector) == 1
+        assert figure(result.metrics["f1"], "f1").interval in metrics

@@ -81,6 +81,7 @@ class Baseline(Detector):
             )
         elif self._recent and not profiles.learnt_at:
             seen = min((profiles.watched + 1) * TICK_SECONDS, self.site.seconds)
+            seen = min(seen, 3600 * self.settings.baseline.learning_hours - 1)  # its last window has not closed
             seen = seen // 60 * 60 or seen  # rounded up, it could be all that is needed
             needed = duration(3600 * self.settings.baseline.learning_hours)
             notes.append(

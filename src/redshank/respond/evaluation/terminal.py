@@ -1,6 +1,6 @@
 """Evaluations and studies as tables for people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 import rich.table
@@ -45,8 +45,9 @@ def _print(stream: TextIO, heading: list[str], shown: Iterable[Table], ending: I
     with console.capture() as capture:
         console.print(_lines(heading))
         for table in shown:
-            console.print(Text(f"\n{table.title}", "bold"))
-            console.print(_fitted(table, console))
+            for number, part in enumerate(_fitted(table, console)):
+                console.print(Text(f"\n{table.title}{', continued' * bool(number)}", "bold"))
+                console.print(part)
         console.print(_lines(["", *ending]))
     stream.writelines(f"{line.rstrip()}\n" for line in capture.get().splitlines())
 
@@ -55,11 +56,25 @@ def _lines(lines: list[str]) -> Text:
     return Text("\n".join(map(printable, lines)))
 
 
-def _fitted(table: Table, console: Console) -> rich.table.Table:
-    """On a narrow terminal the intervals go beneath their figures."""
-    beside = _laid_out(table, " ")
-    fits = console.measure(beside, options=console.options.update_width(_UNLIMITED)).maximum <= console.width
-    return beside if fits else _laid_out(table, "\n")
+def _fitted(table: Table, console: Console) -> Iterator[rich.table.Table]:
+    """On a narrow terminal the intervals go beneath their figures, and then the last columns into another table."""
+
+    def fits(grid: rich.table.Table) -> bool:
+        return console.measure(grid, options=console.options.update_width(_UNLIMITED)).maximum <= console.width
+
+    if fits(beside := _laid_out(table, " ")):
+        yield beside
+        return
+    first, count = 1, len(table.headings)
+    for end in range(2, count + 1):
+        if end == count or not fits(_laid_out(_columns(table, first, end + 1), "\n")):
+            yield _laid_out(_columns(table, first, end), "\n")
+            first = end
+
+
+def _columns(table: Table, first: int, end: int) -> Table:
+    headings = [table.headings[0], *table.headings[first:end]]
+    return Table(table.title, headings, [[row[0], *row[first:end]] for row in table.rows])
 
 
 def _laid_out(table: Table, gap: str) -> rich.table.Table:
