@@ -36,43 +36,50 @@ from redshank.cli import (
     verdicts,
     watch,
 )
+from redshank.cli.menu import Menu
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.wording import printable
 
 
 @click.group(
-    commands=[
-        analyze.analyze,
-        watch.watch,
-        broker.broker,
-        sensor.sensor,
-        engine.engine,
-        incidents.incidents,
-        verdicts.verdicts,
-        explain.explain,
-        extract.extract,
-        notify.notify,
-        blocks.blocks,
-        flows.flows,
-        console.console,
-        users.users,
-        tokens.tokens,
-        train.train,
-        learner.learner,
-        models.models,
-        score.score,
-        rules.rules,
-        evaluate.evaluate,
-        tune.tune,
-        reproduce.reproduce,
-        detectors.detectors,
-        demo.demo,
-    ],
+    cls=Menu,
+    sections={
+        "Look into captures and logs": [
+            demo.demo,
+            analyze.analyze,
+            explain.explain,
+            extract.extract,
+            flows.flows,
+            rules.rules,
+        ],
+        "Train and compare detectors": [
+            detectors.detectors,
+            train.train,
+            score.score,
+            evaluate.evaluate,
+            tune.tune,
+            reproduce.reproduce,
+        ],
+        "Keep watch": [
+            watch.watch,
+            console.console,
+            incidents.incidents,
+            verdicts.verdicts,
+            notify.notify,
+            blocks.blocks,
+            users.users,
+            tokens.tokens,
+        ],
+        "Use several machines": [broker.broker, sensor.sensor, engine.engine, learner.learner, models.models],
+    },
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def redshank() -> None:
-    """Turn network traffic into a short, ranked list of explained incidents."""
+    """Turn network traffic into a short, ranked list of explained incidents.
+
+    Start with `redshank demo`, or with `redshank analyze FILE` on a capture or a folder of logs.
+    """
 
 
 def main() -> None:

@@ -26,6 +26,7 @@ _FAILED_ON_SEVERITY = 3
 @options.only
 @options.model
 @options.rules
+@options.plugin
 @options.host
 @options.home_net
 @options.reading

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--train", metavar="INPUT", multiple=True, required=True, help="Labelled rows to train on.")
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1)
+@click.option("--train", metavar="INPUT", multiple=True, help="Labelled rows to train on.")
 @click.option("--test", metavar="INPUT", multiple=True, help="Labelled rows to test on; else part of --train.")
 @options.splitting
 @click.option(
@@ -24,17 +25,23 @@ if TYPE_CHECKING:
     metavar="A,B",
     multiple=True,
     callback=comma_separated,
-    help="What to compare.  [default: auto]",
+    help="What to compare.  [default: auto, and those of a --plugin]",
 )
 @options.learning
 @click.option(
-    "--attack-share", type=float, metavar="R", default=0.001, show_default=True, help="A realistic share of attacks."
+    "--attack-share",
+    type=options.share,
+    metavar="R",
+    default="0.001",
+    show_default=True,
+    help="A realistic share of attacks.",
 )
 @options.text_or_json
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the results to this file.")
 @click.option("--report", type=FILE, metavar="FILE.html", help="Also write a self-contained page with ROC curves.")
 @options.cluster
 def evaluate(
+    inputs: tuple[str, ...],
     train: tuple[str, ...],
     test: tuple[str, ...],
     folds: int | None,
@@ -47,10 +54,15 @@ def evaluate(
     cluster: str | None,
     **rest: Any,
 ) -> None:
-    """Compare detectors on labelled rows or traces, beside simple baselines."""
+    """Compare detectors on labelled rows or traces, beside simple baselines.
+
+    Give INPUTs to have them split into training and test rows, or else give --train and --test.
+    """
+    train = _training_inputs(inputs, train, test)
     protocol = _protocol(protocol, folds, bool(test))
 
     from redshank.cli.learning import check_either, read_for_learning, take_traffic_options
+    from redshank.learn.registry import DETECTORS
     from redshank.pipeline import evaluation, experiments, trace_evaluation
     from redshank.pipeline.cluster.archives import on_cluster
     from redshank.pipeline.trace_training import TraceSet
@@ -60,7 +72,7 @@ def evaluate(
 
     reading = {name: rest.pop(name) for name in ("label", "normal", "config")}
     reading["wanted"] = take_traffic_options(rest)
-    reading["detectors"] = names = detectors or ("auto",)
+    reading["detectors"] = names = detectors or ("auto", *(name for name, each in DETECTORS.items() if each.module))
     plan, trace_plan = partial(evaluation.Plan, names, **rest), partial(trace_evaluation.TracePlan, names, **rest)
     check_either(plan, trace_plan, names)
     click.get_current_context().with_resource(on_cluster(cluster))
@@ -82,6 +94,15 @@ def evaluate(
     write_outcome(outcome, format_name, output)
     if report:
         write_report(outcome, report)
+
+
+def _training_inputs(inputs: tuple[str, ...], train: tuple[str, ...], test: tuple[str, ...]) -> tuple[str, ...]:
+    """In `--train a.csv --test test-*.csv`, all test files but the first would be trained on."""
+    if inputs and (train or test):
+        raise UsageError(f"is {inputs[0]} to train or to test on? Put --train or --test before each input")
+    if not (inputs or train):
+        raise UsageError("give the labelled rows to train on, as in: redshank evaluate table.csv")
+    return inputs or train
 
 
 def _protocol(asked: str | None, folds: int | None, has_test: bool) -> str:

@@ -17,6 +17,7 @@ from redshank.cli.options import FILE
 @options.only
 @options.model
 @options.rules
+@options.plugin
 @options.home_net
 @options.reading
 def explain(
@@ -33,6 +34,9 @@ def explain(
 
     HOST is an address, or a name that the input reveals. The INPUTs are those of `redshank analyze`.
     """
+    if Path(host).exists() and not Path(inputs[-1]).exists() and inputs[-1] != "-":
+        raise click.UsageError(f"the host comes first: redshank explain {inputs[-1]} {host}")
+
     from redshank.cli.progress import showing_progress
     from redshank.cli.session import session
     from redshank.pipeline.explaining import portray

@@ -12,12 +12,13 @@ from redshank.schema.wording import counted, printable
 
 
 @click.command()
-@click.argument("incident_id")
+@click.argument("incident_id", callback=options.incident_ids)
 @click.argument("captures", metavar="CAPTURE...", nargs=-1, required=True)
 @click.option("-o", "--output", type=FILE, metavar="FILE.pcap", required=True, help="The capture to write.")
 @options.only
 @options.model
 @options.rules
+@options.plugin
 @options.home_net
 @options.reading
 def extract(
@@ -39,6 +40,11 @@ def extract(
 
     if reading["netflow"]:
         raise click.UsageError("NetFlow describes packets but does not hold them, so there are none to extract")
-    with session(captures, [output], [model, *rules], **reading) as run, showing_progress(run.ledger):
+    if Path(incident_id).exists() and not Path(captures[-1]).exists():
+        raise click.UsageError(f"the id comes first: redshank extract {captures[-1]} {incident_id}")
+    with (
+        session(captures, [output], [model, *rules], writes_packets=True, **reading) as run,
+        showing_progress(run.ledger),
+    ):
         incident, count = extract_incident(run, incident_id, output, only or (), model, rules)
     print(printable(f"Wrote {counted(count, 'packet')} to {output}: {incident.title}"), file=sys.stderr)

@@ -14,7 +14,7 @@ _TEXT_LIMIT = 50
 
 
 @click.command()
-@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.argument("ids", metavar="[ID]...", nargs=-1, callback=options.incident_ids)
 @options.store_location
 @options.incident_format
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the incidents to this file.")

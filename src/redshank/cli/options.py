@@ -1,18 +1,22 @@
 """Arguments that several commands share."""
 
 import json
+import logging
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from redshank.schema.errors import UsageError
+from redshank.schema.wording import printable
 
 FILE = click.Path(path_type=Path, readable=False)
 FORMATS = ("text", "json", "eve", "ecs", "ocsf", "cef")
 INTERRUPTED = 130  # the exit status after Ctrl-C
+_Ids = TypeVar("_Ids", str, tuple[str, ...])
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
@@ -26,7 +30,45 @@ def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
 
 
 def format_of(*names: str) -> Callable[[_Command], _Command]:
-    return click.option("--format", "format_name", type=click.Choice(names), default="text", show_default=True)
+    return click.option(
+        "--format",
+        "format_name",
+        type=click.Choice(names),
+        default="text",
+        callback=_format,
+        show_default=True,
+    )
+
+
+def _format(context: click.Context, option: click.Parameter, name: str) -> str:
+    """`-o out.json` gets JSON. Options that were left out are handled last, so the output is known by then."""
+    is_given = context.get_parameter_source("format_name") is ParameterSource.COMMANDLINE
+    output = context.params.get("output")
+    return "json" if not is_given and isinstance(output, Path) and output.suffix in (".json", ".jsonl") else name
+
+
+def _plugins(context: click.Context, option: click.Parameter, paths: tuple[Path, ...]) -> None:
+    context.meta["plugin"] = paths
+    for path in paths:
+        from redshank.pipeline.plugins import load_plugin
+
+        logging.getLogger(__name__).info(printable(f"Loaded {', '.join(load_plugin(path))} from {path}"))
+
+
+def share(text: str) -> float:
+    """As 0.01 or as 1%."""
+    try:
+        return float(text.strip().removesuffix("%") + "e-2" if text.strip().endswith("%") else text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a share such as 0.01 or 1%") from None
+
+
+def incident_ids(context: click.Context, option: click.Parameter, given: _Ids) -> _Ids:
+    """The 1 of a ranked list would else be taken for the start of some other incident's id."""
+    for each in [given] if isinstance(given, str) else given:
+        if each.isdecimal() and len(each) < 3:
+            raise UsageError(f"{each} looks like a place in the list; give the id that is below the incident's title")
+    return given
 
 
 def _settings(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, object]:
@@ -51,6 +93,15 @@ cluster = click.option(
     "--cluster", metavar="ADDRESS", help="Share the work among the workers of this Dask scheduler, at tls://HOST:PORT."
 )
 model = click.option("--model", type=FILE, metavar="FILE", help="Also apply this model, from `redshank train`.")
+plugin = click.option(
+    "--plugin",
+    type=FILE,
+    metavar="FILE.py",
+    multiple=True,
+    callback=_plugins,
+    expose_value=False,
+    help="Run this Python file, and add the detectors that it defines.",
+)
 rules = click.option(
     "--rules",
     type=FILE,
@@ -90,12 +141,16 @@ learning = together(
         help="Learn attacks by name (the default), by KDD family, or all as one class.",
     ),
     click.option(
-        "--false-alarm-rate", type=float, metavar="R", help="The share of benign rows that may raise an alarm."
+        "--false-alarm-rate",
+        type=share,
+        metavar="R",
+        help="The share of benign rows that may raise an alarm, as 0.01 or 1%.",
     ),
     click.option(
         "--set", "settings", metavar="KEY=VALUE", multiple=True, callback=_settings, help="A detector's setting."
     ),
     click.option("--seed", type=click.IntRange(0), metavar="N", default=0, help="The same seed gives the same model."),
+    plugin,
     config,
 )
 """How to label the rows and set up a detector."""

@@ -1,5 +1,6 @@
 """What every command that reads traffic does around its work: guards, Ctrl-C and the summary."""
 
+import os
 import signal
 import sys
 import time
@@ -12,7 +13,8 @@ from redshank.cli.options import INTERRUPTED
 from redshank.pipeline.run import Run, RunOptions, start_run
 from redshank.respond.summary import summary_lines
 from redshank.schema.errors import FileError, UsageError
-from redshank.sources.inputs import Location
+from redshank.sources.formats import is_capture
+from redshank.sources.inputs import Input, Location
 
 
 @contextmanager
@@ -20,10 +22,14 @@ def session(
     inputs: Iterable[Location],
     outputs: Iterable[Path | None],
     also_read: Iterable[Path | None] = (),
+    writes_packets: bool = False,
     **options: Unpack[RunOptions],
 ) -> Iterator[Run]:
     run, began = start_run(inputs, **options), time.perf_counter()
-    _check_outputs(run, [path for path in outputs if path], also_read)
+    written = [path for path in outputs if path]
+    _check_outputs(run, written, also_read)
+    if not writes_packets:
+        _spare_traffic(run, written)
     stop_on_signals(run)
     yield run
     print(*summary_lines(run.ledger, time.perf_counter() - began), sep="\n", file=sys.stderr)
@@ -48,3 +54,11 @@ def _check_outputs(run: Run, outputs: list[Path], also_read: Iterable[Path | Non
         if not path.parent.is_dir():  # better said now than after a long run
             raise FileError(path, "its folder does not exist")
         taken.add(path.resolve())
+
+
+def _spare_traffic(run: Run, outputs: list[Path]) -> None:
+    """A slip such as `--report *.pcap` makes the first capture an output."""
+    for old in (Input(path, run.stop) for path in outputs if path.is_file() and os.access(path, os.R_OK)):
+        if is_capture(old) or old.head.startswith(b"#separator"):
+            kind = "a capture" if is_capture(old) else "a Zeek log"
+            raise UsageError(f"{old.path}: it is {kind}, and would be overwritten; give the output another name")

@@ -35,9 +35,10 @@ def train(
     home_net: tuple[str, ...],
     **learning: Any,
 ) -> None:
-    """Train a detector on tables, captures, flow logs or system-call traces, with or without labels.
+    """Train a detector, with or without labels.
 
-    On traffic without labels, `auto` also saves each host's baseline, for `analyze --model` to start from.
+    An INPUT is a table, a capture, a flow log, a system-call trace, or a folder of them. On traffic without labels,
+    `auto` also saves each host's baseline, for `analyze --model` to start from.
     """
     if learning["detector"] == "baseline":
         _train_baseline(inputs, output, config, home_net)

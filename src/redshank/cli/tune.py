@@ -150,6 +150,6 @@ def _shared_options() -> Iterator[str]:
         name = str(option.name)
         given = context.get_parameter_source(name) is ParameterSource.COMMANDLINE
         if given and name not in ("inputs", "output", "settings"):
-            values = context.params[name]
+            values = (context.meta | context.params)[name]
             for value in values if option.multiple else [values]:
                 yield from (option.opts[0], str(value))

@@ -17,7 +17,7 @@ from redshank.schema.wording import counted, printable
 if TYPE_CHECKING:
     from redshank.store import Store
 
-_incident = click.argument("incident", metavar="ID")
+_incident = click.argument("incident", metavar="ID", callback=options.incident_ids)
 _by = click.option(
     "--by", metavar="NAME", default=getpass.getuser, help="Whom the record names.  [default: your login name]"
 )

@@ -19,6 +19,7 @@ from redshank.cli import live_options, options
 @options.model
 @live_options.access
 @options.rules
+@options.plugin
 @options.host
 @options.home_net
 @options.config

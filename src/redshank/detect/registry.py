@@ -50,15 +50,19 @@ ON_REQUEST = {
 """Detectors that run, and are imported, only when named."""
 
 
+def choices() -> dict[str, tuple[type[Detector], ...]]:
+    """Every name, with those detectors of the groups that it stands for."""
+    others = dict.fromkeys(("baseline", *MODEL_NAMES, *PROFILE_METHODS, *ON_REQUEST), ())
+    return GROUPS | others | {each.name: (each,) for group in GROUPS.values() for each in group}
+
+
 def choose_detectors(names: Sequence[str]) -> list[Factory]:
     """The detectors with these names or in these groups; all the groups for no names."""
-    every = [detector for group in GROUPS.values() for detector in group]
-    others = dict.fromkeys(("baseline", *MODEL_NAMES, *PROFILE_METHODS, *ON_REQUEST), ())
-    choices = GROUPS | others | {each.name: (each,) for each in every}
+    every, known = [detector for group in GROUPS.values() for detector in group], choices()
     for name in names:
-        if name not in choices:
-            raise UsageError(f"there is no detector or group {name!r}{suggestion(name, choices)}")
-    chosen: list[Factory] = [each for each in every if not names or any(each in choices[name] for name in names)]
+        if name not in known:
+            raise UsageError(f"there is no detector or group {name!r}{suggestion(name, known)}")
+    chosen: list[Factory] = [each for each in every if not names or any(each in known[name] for name in names)]
     wanted = {*names, *(BASELINE if not names or "baseline" in names else ())}
     methods = {
         name: _load(f"baseline.methods.{module}", class_name)

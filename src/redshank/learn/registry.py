@@ -21,6 +21,7 @@ class Entry(NamedTuple):
     family: str  # also the folder that holds it
     class_name: str
     summary: str
+    module: str | None = None  # of a plugin
 
     @property
     def needs_torch(self) -> bool:
@@ -33,7 +34,7 @@ class Entry(NamedTuple):
     def load(self) -> "type[Learner]":
         if self.needs_torch:
             require_torch(self.name)
-        module = import_module(f"redshank.learn.{self.family}.{self.name}".replace("-", "_"))
+        module = import_module(self.module or f"redshank.learn.{self.family}.{self.name}".replace("-", "_"))
         learner: type[Learner] = getattr(module, self.class_name)
         return learner
 
@@ -92,7 +93,7 @@ def require_torch(what: str) -> None:
 
 
 def name_of(learner: type) -> str:
-    entries = *_ENTRIES, *_FOR_TRACES
+    entries = *DETECTORS.values(), *_FOR_TRACES
     return next((entry.name for entry in entries if entry.class_name == learner.__name__), learner.__name__)
 
 

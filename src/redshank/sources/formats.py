@@ -60,7 +60,9 @@ def is_capture(source: Input) -> bool:
 def _why_unknown(source: Input) -> str:
     if not source.account.warnings and (found := trace_format(source)):
         return f"it holds system calls ({found.name}), and this needs network traffic"
-    return why_unrecognised(source, "not a capture or a flow log of a kind that Redshank reads")
+    is_table = not {".csv", ".arff", ".parquet"}.isdisjoint(source.path.suffixes if source.path else ())
+    hint = "; a table without addresses and times is for train, score and evaluate" * is_table
+    return why_unrecognised(source, f"not a capture or a flow log of a kind that Redshank reads{hint}")
 
 
 def refuse_if_unread(accounts: Sequence[Account]) -> None:
