@@ -65,8 +65,8 @@ class IpfixExporter:
         if not ((place := Place.parse(address)) and place.port):
             raise UsageError(f"{address!r} is not HOST:PORT, such as 127.0.0.1:4739")
         try:
-            family, kind, _, _, self._place = socket.getaddrinfo(*place, type=socket.SOCK_DGRAM)[0]
-            self._socket = socket.socket(family, kind)
+            family, kind, _, _, found = socket.getaddrinfo(*place, type=socket.SOCK_DGRAM)[0]
+            self._socket, self._place = socket.socket(family, kind), found
         except (OSError, UnicodeError) as error:
             raise FileError(address, f"cannot send there ({getattr(error, 'strerror', error)})") from None
         self.records = self.lost = 0

@@ -83,8 +83,8 @@ def searchable(incident: Incident) -> dict[str, Any]:
 
 def party_keys(incident: Incident) -> set[bytes]:
     """Its evidence may name parties for which its own lists have no room."""
-    named = {party for each in (incident, *incident.evidence) for party in (*each.sources, *each.targets)}
-    return set(map(_key, named.union(incident.names.values())))
+    named = {party for each in incident.evidence for party in (*each.sources, *each.targets)}
+    return set(map(_key, named.union(incident.sources, incident.targets, incident.names.values())))
 
 
 def _key(party: str) -> bytes:
