@@ -4,7 +4,7 @@ Records are cut into blocks of a fixed size, so the result does not depend on ho
 sorted by endpoints and time, which makes each connection a run of rows. The newest wait for the next block.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +22,7 @@ from redshank.sources.reading import Reading
 BLOCK_ROWS = 750_000
 MAX_WAITING = 500_000
 WAIT_SECONDS = 900
+_ROWS_HANDED_ON = 100_000  # a few batches are read ahead, and that many blocks would fill the memory
 
 _COUNTS = ("packets", "bytes", "flags")
 _ONE_WAY = ["start", "end", *ENDPOINTS, *(f"src_{count}" for count in _COUNTS)]
@@ -36,9 +37,12 @@ def join_directions(frames: Iterable[pl.DataFrame], reading: Reading) -> Iterato
     and flags are kept; see `icmp_ports` for its ports. Flags that are not known must be null, not 0.
     """
     joiner = Joiner(reading.settings.meter)
-    for block, is_last in _blocks(frames):
-        if len(flows := joiner.add([block], is_last)):
-            yield flows
+    pending: list[pl.DataFrame] = []
+    for frame in frames:
+        pending.append(frame)
+        while sum(map(len, pending)) > BLOCK_ROWS:
+            yield from joiner.add([_take_block(pending)], is_last=False).iter_slices(_ROWS_HANDED_ON)
+    yield from joiner.add(pending, is_last=True).iter_slices(_ROWS_HANDED_ON)
 
 
 @dataclass
@@ -53,15 +57,26 @@ class Joiner:
             return self.columns
         block = pl.concat(frames) if frames else self.columns
         self.columns = block.clear()
-        records = pl.concat([self.waiting, _keyed(block.lazy().filter(~_IS_TWO_WAY))], how="diagonal", rechunk=True)
         flows = block.filter(_IS_TWO_WAY)
-        if len(records):
+        if len(records := self._sorted_with(block)):
             records = _number(records, self.settings)
             waits = np.zeros(len(records), bool) if is_last else _waits(records, block)
-            self.waiting = records.filter(waits).drop("connection", "piece", "flow")
+            self.waiting = records.drop("connection", "piece", "flow").filter(waits)
             if not waits.all():
-                flows = pl.concat([flows, conform(_flows(records.filter(~waits)), block.schema)])
+                records = _thriftily(records, lambda column: column.filter(~waits))
+                flows = pl.concat([flows, conform(_flows(records), block.schema)])
         return flows.sort("end", maintain_order=True)
+
+    def _sorted_with(self, block: pl.DataFrame) -> pl.DataFrame:
+        records = pl.concat([self.waiting, _keyed(block.lazy().filter(~_IS_TWO_WAY))], how="diagonal")
+        self.waiting = pl.DataFrame()
+        order = pl.Series(_order(records))
+        return _thriftily(records, lambda column: column.rechunk().gather(order))
+
+
+def _thriftily(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    """Empties the frame as it goes, so that old and new are never both whole."""
+    return pl.DataFrame([change(frame.drop_in_place(name)) for name in frame.columns])
 
 
 def icmp_ports() -> list[pl.Expr]:
@@ -77,15 +92,10 @@ def icmp_ports() -> list[pl.Expr]:
             (("src", src, kind), ("dst", dst, other))]  # fmt: skip
 
 
-def _blocks(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, bool]]:
-    rest = None
-    for frame in frames:
-        rest = frame if rest is None else rest.vstack(frame)
-        while len(rest) > BLOCK_ROWS:
-            yield rest[:BLOCK_ROWS], False
-            rest = rest[BLOCK_ROWS:]
-    if rest is not None:
-        yield rest, True
+def _take_block(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    records = pl.concat(frames)
+    frames[:] = [records[BLOCK_ROWS:]]
+    return records[:BLOCK_ROWS]
 
 
 def _rank(side: str) -> pl.Expr:
@@ -108,8 +118,7 @@ def _keyed(records: pl.LazyFrame) -> pl.DataFrame:
 
 
 def _number(records: pl.DataFrame, settings: MeterSettings) -> pl.DataFrame:
-    """Sort the records, and number the `connection`, its `piece`, and the `flow` that each is part of."""
-    records = records[_order(records)]
+    """Number the `connection`, its `piece`, and the `flow` that each of the sorted records is part of."""
     start, end = (records[name].to_physical().to_numpy() for name in ("start", "end"))
     idle = np.where(records["proto"].fill_null(0).to_numpy() == TCP, settings.tcp_idle_seconds, settings.idle_seconds)
     opens = _changes(records["key"].to_numpy())
