@@ -31,9 +31,10 @@ _DEFAULTS: Table = {
     "client_mac": np.array(0),  # the client's own unless given
     "outcome": np.array(Outcome.COMPLETED, np.uint8),
     "reporter": np.array(0),  # who sends the ICMP error; the server unless given
-    "flags": np.array(SYN, np.uint8),  # of the opening TCP packet
+    "flags": np.array(SYN, np.uint8),  # of the opening TCP packet; with ACK, ARP opens with a reply
     "tries": np.array(1, np.uint8),  # copies of the opening packet, after waits of 1, 2, 4... seconds
     "ttl": np.array(64, np.uint8),  # of the client's packets
+    "fragment_bytes": np.array(0, np.uint16),  # of IP payload in each of the client's fragments; 0 for none
     "request": np.array(b"", object),  # the client's first payload
     "response": np.array(b"", object),  # the server's first payload
     "server_first": np.array(False),  # the TCP server greets, as in SSH

@@ -47,6 +47,7 @@ def _is_intricate(table: Table) -> Array:
     may_time_out = 1.5 * table["pause"] >= np.where(tcp, _METER.tcp_idle_seconds, _METER.idle_seconds)
     has_icmp = (table["proto"] == ICMP) | (table["proto"] == UDP) & (table["outcome"] >= Outcome.REFUSED)
     intricate: Array = may_time_out | has_icmp | (table["flags"] != SYN) | (table["server"] == as_numbers(BROADCAST))
+    intricate |= table["fragment_bytes"] > 0
     return intricate
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .addresses import BROADCAST_MAC, is_ipv6, mac_of
-from .conversations import ARP, FULL_WINDOW, ICMP, TCP, UDP, Outcome
+from .conversations import ACK, ARP, FULL_WINDOW, ICMP, TCP, UDP, Outcome
 from .packets import QUOTED_BYTES, Content
 from .table import Array, Table, take
 
@@ -82,7 +82,7 @@ def _ip_frame(packets: Table, proto: int, version: int) -> Array:
         proto = ICMP if version == 4 else _ICMPV6
     length = packets["size"].astype(np.int64) + transport.shape[1]
     pseudo_header = 0 if proto == ICMP else packets["src_ip"] + packets["dst_ip"] + 2 * (version == 6) + proto + length
-    _set_checksum(transport, checksum_at, pseudo_header + _message_sums(packets), zero=0xFFFF * (proto == UDP))
+    set_checksum(transport, checksum_at, pseudo_header + _message_sums(packets), zero=0xFFFF * (proto == UDP))
     ip = _ipv4(packets, proto, length) if version == 4 else _ipv6(packets, proto, length)
     return np.hstack(
         [_ethernet(packets["dst_mac"], packets["src_mac"], 0x800 if version == 4 else 0x86DD), ip, transport]
@@ -94,7 +94,7 @@ def _ethernet(dst_mac: Array, src_mac: Array, ether_type: int) -> Array:
 
 
 def _arp(packets: Table) -> Array:
-    asking = packets["from_client"]
+    asking = packets["flags"] & ACK == 0
     sender = (*_mac(packets["src_mac"]), (4, packets["src_ip"]))
     target = (*_mac(packets["dst_mac"] * ~asking), (4, packets["dst_ip"]))
     body = _pack((2, 1), (2, 0x800), (1, 6), (1, 4), (2, np.where(asking, 1, 2)), *sender, *target)
@@ -104,7 +104,7 @@ def _arp(packets: Table) -> Array:
 def _ipv4(packets: Table, proto: int, length: Array) -> Array:
     start = (2, 0x4500), (2, length + 20), (2, packets["ip_id"]), (2, 0x4000), (1, packets["ttl"]), (1, proto)
     header = _pack(*start, (2, 0), (4, packets["src_ip"]), (4, packets["dst_ip"]))
-    _set_checksum(header, 10)
+    set_checksum(header, 10)
     return header
 
 
@@ -144,7 +144,7 @@ def _pack(*fields: tuple[int, ArrayLike]) -> Array:
     return records.view(np.uint8).reshape(-1, layout.itemsize)
 
 
-def _set_checksum(header: Array, offset: int, rest: Array | int = 0, zero: int = 0) -> None:
+def set_checksum(header: Array, offset: int, rest: Array | int = 0, zero: int = 0) -> None:
     # The one's complement sum of 16-bit words is the remainder by 0xFFFF, so wider words may be added as they are.
     total = sum(header.view(">u4").T, np.zeros(len(header), np.int64)) + rest
     checksum = -total % 0xFFFF

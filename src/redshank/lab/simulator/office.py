@@ -16,7 +16,7 @@ HOUR = 3600
 # How busy people are in each hour from midnight.
 RHYTHM = np.array([0.02] * 7 + [0.2, 0.7, 1, 1, 1, 0.6, 0.9, 1, 1, 0.9, 0.5, 0.15, 0.05] + [0.02] * 4)
 _FIRST_WORKSTATION = 30
-_LOOKUP_SECONDS = 0.05
+LOOKUP_SECONDS = 0.05
 
 
 class Office:
@@ -101,9 +101,9 @@ class Office:
         cache_entry = (start // 300 * len(sites.names) + site)[by_time]
         missed = by_time[np.unique(cache_entry, return_index=True)[1]]
         asked = sites.lookups(self.rng, client, self.resolver, start, site)
-        asked["round_trip"][missed] = _LOOKUP_SECONDS * 0.9
+        asked["round_trip"][missed] = LOOKUP_SECONDS * 0.9
         passed_on = sites.lookups(self.rng, self.resolver, self.upstream_resolver, start[missed] + 0.001, site[missed])
-        return join([asked, passed_on | {"round_trip": np.full(len(missed), _LOOKUP_SECONDS * 0.8)}])
+        return join([asked, passed_on | {"round_trip": np.full(len(missed), LOOKUP_SECONDS * 0.8)}])
 
     def fetch(
         self,
@@ -115,7 +115,7 @@ class Office:
         **columns: ArrayLike,
     ) -> Table:
         """A look-up, then a web connection to the address that it gave. A site without a name needs no look-up."""
-        visits = sites.visits(self.rng, client, site, tls, start=np.add(start, _LOOKUP_SECONDS), **columns)
+        visits = sites.visits(self.rng, client, site, tls, start=np.add(start, LOOKUP_SECONDS), **columns)
         return visits if sites.is_bare else join([self.resolve(sites, client, start, site), visits])
 
     def ssh(self, client: ArrayLike, server: ArrayLike, **columns: ArrayLike) -> Table:

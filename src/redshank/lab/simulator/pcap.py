@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from .fragments import RECORD_HEADER, fragment
 from .frames import LONGEST_HEADERS, frames
 from .packets import SEGMENT_BYTES, expand
 from .table import Array, Table, join, take
@@ -13,7 +14,6 @@ from .table import Array, Table, join, take
 WHOLE_PACKETS = 65535
 _EXPANDED_AT_ONCE = 250_000
 _WRITTEN_AT_ONCE = 32_768
-_RECORD_HEADER = 16
 
 
 def write_pcap(file: BinaryIO, conversations: Table, epoch: int, snaplen: int | None) -> int:
@@ -62,18 +62,19 @@ def _records(conversations: Table, packets: Table, epoch: int, snaplen: int | No
 
     on_wire = header_size + packets["size"]
     captured = header_size + message_size if snaplen is None else np.minimum(on_wire, snaplen)
-    ends = np.cumsum(_RECORD_HEADER + captured)
+    ends = np.cumsum(RECORD_HEADER + captured)
     frame_at = ends - captured
     seconds, microseconds = np.divmod(packets["time"], 1_000_000)
 
     buffer = np.zeros(ends[-1], np.uint8)
     record_headers = np.stack([epoch + seconds, microseconds, captured, on_wire], axis=1).astype("<u4")
-    _scatter(buffer, frame_at - _RECORD_HEADER, record_headers.view(np.uint8))
+    _scatter(buffer, frame_at - RECORD_HEADER, record_headers.view(np.uint8))
     for group in groups:
         _scatter(buffer, frame_at[group.rows], group.headers)
     kept = np.minimum(message_size, captured - header_size)
     _scatter_messages(buffer, (frame_at + header_size)[speaks], messages[speaks], kept[speaks])
-    return buffer
+    sizes = conversations["fragment_bytes"][packets["row"]] * packets["from_client"]
+    return fragment(buffer, frame_at - RECORD_HEADER, sizes) if sizes.any() else buffer
 
 
 def _scatter_messages(buffer: Array, offsets: Array, messages: Array, sizes: Array) -> None:

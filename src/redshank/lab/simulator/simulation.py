@@ -67,7 +67,7 @@ class Simulation:
         return sorted((planted for scene in self.scenes for planted in scene.attacks), key=lambda each: each.start)
 
     def write(self, path: str | Path, snaplen: int | None = None) -> int:
-        """Write an Ethernet pcap file, and return the number of packets.
+        """Write an Ethernet pcap file, and return the number of packets, before any are cut into fragments.
 
         Without `snaplen`, each packet is cut where its filler begins: headers and first payloads stay whole.
         """
