@@ -28,3 +28,12 @@ def test_the_ceiling_evicts_what_is_worth_least_and_counts_it():
     tally = Tally(WindowSettings(max_state_rows=2), ["key"], [pl.sum("count")], worth=pl.col("count"))
     assert add(tally, 0, a=5, b=1, c=9) == {"a": 5, "c": 9}
     assert tally.evicted == 1
+
+
+def test_the_sort_of_source_with_the_most_rows_gives_way():
+    sources = [1, 1] + [3] * 20 + list(range(100, 132))  # an insider, a loud outsider and a crowd
+    rows = pl.DataFrame({"src_ip": sources}).with_row_index().with_columns(start=at(0), end=at(0))
+    tally = Tally(WindowSettings(max_state_rows=21), ["src_ip", "index"], [])
+    kept = tally.add(rows, at(0), inside=pl.col("src_ip") == 1)["src_ip"]
+    assert (len(kept), tally.evicted) == (21, 33)
+    assert [(kept == source).sum() for source in (1, 3)] == [2, 10]

@@ -106,6 +106,11 @@ class Share:
             self._thresholds = None
         return day
 
+    def watch_span(self, first: float, last: float) -> None:
+        """For a method that has watched all the while, but is not called every hour."""
+        for seconds in (*range(int(first), int(last), _HOUR), last):
+            self.watch(seconds)
+
     def _fit(self) -> np.ndarray:
         per_week = self._budget.per_week / len(self._budget.shares)
         if self.holds_for:

@@ -77,6 +77,11 @@ class Detector(ABC):
         return self.site.share.holds(self.grouped_by)
 
     @property
+    def inside(self) -> pl.Expr:
+        """Which rows have their source in the home network."""
+        return self.site.home.holds("src_ip")
+
+    @property
     def caveat(self) -> str | None:
         """Why it could not judge this input, other than for want of a column."""
         return None

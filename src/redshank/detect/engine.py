@@ -12,6 +12,7 @@ from redshank.detect.outcomes import with_outcomes
 from redshank.detect.panes import PaneCutter
 from redshank.detect.sharing import WHOLE, Found, Share
 from redshank.detect.site import Site
+from redshank.schema.addresses import within
 from redshank.schema.allowing import Allowance
 from redshank.schema.findings import Evidence
 from redshank.schema.ledger import Ledger
@@ -118,7 +119,12 @@ class Engine:
         return not detector.needs or any((detector.table, name) in self._filled for name in detector.needs.columns)
 
     def _strongest(self, findings: pl.DataFrame, detector: Detector) -> pl.DataFrame:
+        """Proven insiders come first, or loud outsiders could take every place."""
         findings = findings.filter(pl.col("ratio") >= LEAD_RATIO).sort(-pl.col("ratio"), "start", "example")
+        if isinstance(findings.schema["example"], pl.Struct):
+            source = pl.col("example").struct["src_ip"]
+            is_first = (pl.col("ratio") >= 1) & within(source, self.site.home.networks)
+            findings = findings.sort(~is_first, maintain_order=True)
         most = self._settings.windows.max_findings
         if dropped := (findings["ratio"][most:] >= 1).sum():
             self._ledger.losses[f"weaker findings of {detector.name} left out"] += int(dropped)

@@ -36,11 +36,11 @@ class Share(NamedTuple):
     def __str__(self) -> str:
         return f"{self.number}/{self.of}"
 
-    def holds(self, address: str) -> pl.Expr:
+    def holds(self, address: str | pl.Expr) -> pl.Expr:
         """By plain arithmetic, as Polars' own hash differs between releases and processors."""
         if self.of == 1:
             return pl.lit(True)
-        low = pl.col(address).cast(pl.UInt64, wrap_numerical=True)
+        low = (pl.col(address) if isinstance(address, str) else address).cast(pl.UInt64, wrap_numerical=True)
         return (low * pl.lit(_GOLDEN, pl.UInt64) // (1 << 32) % self.of).fill_null(0) == self.number - 1
 
     def takes(self, turn: int) -> bool:
@@ -75,4 +75,7 @@ def joined(shares: Iterable[Sequence[Found]], most: int, ledger: Ledger) -> Iter
 
 
 def _rank(evidence: Evidence) -> tuple[object, ...]:
-    return -evidence.strength, evidence.start, [-1 if part is None else part for part in evidence.example or ()]
+    """As `Engine` orders findings."""
+    is_first = not evidence.is_weak and evidence.direction in ("internal", "outbound")
+    example = [-1 if part is None else part for part in evidence.example or ()]
+    return not is_first, -evidence.strength, evidence.start, example

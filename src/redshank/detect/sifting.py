@@ -9,7 +9,12 @@ import polars as pl
 def may_reach(
     rows: pl.DataFrame, keys: Sequence[str | pl.Expr], least: float, weight: pl.Expr | None = None
 ) -> pl.Series:
-    """True for every row whose key has at least so many rows, or so much weight, and for a very few others.
+    """True for every row whose key has at least so many rows, or so much weight, and for a very few others."""
+    return pl.Series(key_totals(rows, keys, weight) >= least)
+
+
+def key_totals(rows: pl.DataFrame, keys: Sequence[str | pl.Expr], weight: pl.Expr | None = None) -> np.ndarray:
+    """For each row, how many rows or how much weight its key has; a very few keys count as one.
 
     Sorting hashes with the row number in their low bits is several times as fast as a group-by on many keys.
     """
@@ -24,6 +29,6 @@ def may_reach(
     totals = sizes = np.diff(starts, append=len(rows))
     if weight is not None and len(rows):
         totals = np.add.reduceat(rows.select(weight).to_series().to_numpy()[order], starts)
-    reaches = np.empty(len(rows), bool)
-    reaches[order] = np.repeat(totals >= least, sizes)
-    return pl.Series(reaches)
+    by_row = np.empty(len(rows), totals.dtype)
+    by_row[order] = np.repeat(totals, sizes)
+    return by_row

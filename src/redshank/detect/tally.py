@@ -1,12 +1,13 @@
 """The state of a detector: a bounded frame of sums by key, over a sliding window of event time."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
 
-from redshank.detect.sifting import may_reach
+from redshank.detect.sifting import key_totals, may_reach
 from redshank.schema.settings import WindowSettings
 
 _FEW_ROWS = 5000
@@ -17,8 +18,7 @@ class Tally:
     """Rows with the same key are merged by `sums`, which must leave a lone row as it is, and be associative.
 
     Every row has a `start` and an `end`. A row is forgotten once it has been idle for the length of the window, or
-    of the history. At the
-    ceiling, the rows of least `worth` go first, and of those the longest idle.
+    of the history. At the ceiling, the rows of least `worth` go first, and of those the longest idle.
     """
 
     def __init__(
@@ -36,11 +36,17 @@ class Tally:
         self.rows = pl.DataFrame()
         self.evicted = 0
 
-    def add(self, rows: pl.DataFrame, now: datetime) -> pl.DataFrame:
-        """Merge in more rows, and return all that are remembered."""
+    def add(
+        self, rows: pl.DataFrame, now: datetime, inside: pl.Expr | None = None, kept: pl.Series | bool = False
+    ) -> pl.DataFrame:
+        """Merge in more rows, and return all that are remembered. Earlier rows that are `kept` may be idle for longer.
+
+        Given which rows come from `inside`, those that are evicted belong to the sort of source that holds the most.
+        Then outsiders cannot push out an insider, nor a few loud sources a quiet one.
+        """
         if not self.rows.width:
             self.rows = self._merge(rows.clear())
-        remembered = self.rows.filter(pl.col("end") >= now - self._memory)
+        remembered = self.rows.filter((pl.col("end") >= now - self._memory) | kept)
         rows = pl.concat([remembered, rows[remembered.columns]], how="vertical_relaxed")
         if len(rows) < _FEW_ROWS:
             self.rows = self._merge(rows)
@@ -48,18 +54,45 @@ class Tally:
             repeats = may_reach(rows, self._keys, 2)
             self.rows = pl.concat([rows.filter(~repeats), self._merge(rows.filter(repeats))], how="vertical_relaxed")
         if (excess := len(self.rows) - self._most_rows) > 0:
-            self.evicted += excess
-            self.rows = self.rows.filter(~self._least_worthy(excess))
+            self._evict(excess, inside)
         return self.rows
 
     def _merge(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.group_by(self._keys, maintain_order=True).agg(self._sums)
 
-    def _least_worthy(self, count: int) -> pl.Series:
-        """Worth goes by its logarithm, which leaves room for the time in one number. Ties go by position."""
+    def _evict(self, count: int, inside: pl.Expr | None) -> None:
+        """Worth goes by its logarithm, which leaves room for the time in one number."""
         level = ((self._worth + 1).log(2) * 2).cast(pl.Int64)
         ranks = self.rows.select(level * (1 << _TIME_BITS) + pl.col("end").dt.epoch("us")).to_series().to_numpy()
-        limit = np.partition(ranks, count - 1)[count - 1]
-        chosen = ranks < limit
-        chosen[np.flatnonzero(ranks == limit)[: count - np.count_nonzero(chosen)]] = True
-        return pl.Series(chosen)
+        if inside is None:
+            chosen = _lowest(ranks, count)
+        else:
+            chosen, classes = np.zeros(len(ranks), bool), _classes(self.rows, inside)
+            for number, cut in enumerate(_cuts(np.bincount(classes), count)):
+                if cut:
+                    members = classes == number
+                    chosen[members] = _lowest(ranks[members], cut)
+        self.rows = self.rows.filter(pl.Series(~chosen))
+        self.evicted += count
+
+
+def _classes(rows: pl.DataFrame, inside: pl.Expr) -> np.ndarray:
+    """Sources are alike if they are on the same side, and have as many rows to within a factor of four."""
+    sizes = np.frexp(key_totals(rows, ["src_ip"]).astype(np.float32))[1]
+    return np.asarray((sizes - 1) // 2 * 2 + rows.select(inside.fill_null(False)).to_series().to_numpy())
+
+
+def _cuts(sizes: np.ndarray, count: int) -> np.ndarray:
+    """How many to take from each class, `count` in all, so that the largest end up equal."""
+    level = bisect_left(range(sizes.max()), True, key=lambda level: (sizes - level).clip(0).sum() <= count)
+    cuts: np.ndarray = (sizes - level).clip(0)
+    cuts[np.flatnonzero(sizes >= level)[: count - cuts.sum()]] += 1
+    return cuts
+
+
+def _lowest(ranks: np.ndarray, count: int) -> np.ndarray:
+    """Ties go by position."""
+    limit = np.partition(ranks, count - 1)[count - 1]
+    chosen: np.ndarray = ranks < limit
+    chosen[np.flatnonzero(ranks == limit)[: count - np.count_nonzero(chosen)]] = True
+    return chosen

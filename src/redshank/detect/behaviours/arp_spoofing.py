@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from redshank.detect.detector import LEAD_RATIO, Detector, Finding, seconds_of, summarise
+from redshank.detect.detector import AT_MOST_A_LEAD, LEAD_RATIO, Detector, Finding, seconds_of, summarise
 from redshank.detect.site import Site
 from redshank.schema.addresses import NO_SINGLE_HOST, address_text, mac_text, within
 from redshank.schema.findings import MOST_PARTIES, Evidence, Traffic
@@ -22,7 +22,6 @@ _ANSWER_TIME, _ECHO_TIME, _EFFECT_TIME = timedelta(seconds=2), timedelta(seconds
 _QUICK, _RAPID = timedelta(seconds=12), timedelta(seconds=3)  # a stack refreshes its cache every 15 s at most
 _SETTLED = timedelta(seconds=60)
 _CLEAN_UP = timedelta(seconds=10)
-_LEAD = 0.9
 # Routers that stand in for each other share these: VRRP and CARP, HSRP versions 1 and 2, and GLBP.
 _VIRTUAL_PREFIXES = {0x00005E0001: 8, 0x00000C07AC: 8, 0x00000C9FF: 12, 0x0007B4: 24}
 _IS_REPLY = pl.col("kind") == "reply"
@@ -76,7 +75,7 @@ class ArpSpoofing(Detector):
         lies = unasked / limits.unasked_replies + pl.col("diverted").clip(upper_bound=1)
         by_replies = (
             pl.when(is_contested)
-            .then(pl.when(may_be_bond).then(lies.clip(upper_bound=_LEAD)).otherwise(lies))
+            .then(pl.when(may_be_bond).then(lies.clip(upper_bound=AT_MOST_A_LEAD)).otherwise(lies))
             .otherwise(pl.min_horizontal(unasked, quick) / limits.announcements * (1 + pl.col("has_another")))
         )
         # Two devices with one address quarrel in the same way, but neither has an address of its own besides.
@@ -86,7 +85,7 @@ class ArpSpoofing(Detector):
         by_repeating = (
             pl.when(pl.col("has_another"))
             .then(pl.max_horizontal(quarrel, drumming))
-            .otherwise(pl.max_horizontal(quarrel.clip(upper_bound=_LEAD), drumming / 2 * is_lone_drummer))
+            .otherwise(pl.max_horizontal(quarrel.clip(upper_bound=AT_MOST_A_LEAD), drumming / 2 * is_lone_drummer))
         )
         # When a tool stops, it briefly tells its victims the truth in the owner's name.
         is_clean_up = (pl.col("first_unasked") > pl.min("first_unasked").over("vlan", "src_ip")) & (

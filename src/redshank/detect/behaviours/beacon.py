@@ -37,9 +37,13 @@ _REMEMBERED_EVENTS = 240
 _MANY_DEAD_PEERS = 5
 _PERIOD = (pl.col("log_gaps") / pl.col("steady")).exp()
 _IS_RAPID = _PERIOD <= 7
-_IS_JITTERED = (
-    (pl.col("steady") >= 0.85 * pl.col("steps")) & (pl.col("exact") <= 0.55 * pl.col("steps")) & (_PERIOD >= 5)
-)
+_STEPS = pl.col("steps")
+# Where gaps vary by more than two thirds, few are steady. But they have a longest, which arrivals at random lack.
+_MAY_BE_LOOSE = (_STEPS >= 100) & (pl.col("steady") >= 0.42 * _STEPS) & (pl.col("exact") <= 0.15 * _STEPS)
+_IS_LOOSE = (
+    _MAY_BE_LOOSE & (pl.col("gaps") >= 100) & (pl.col("spread") <= 0.65)
+)  # 0.58 at most for a timer; 1 by chance
+_IS_JITTERED = (pl.col("steady") >= 0.85 * _STEPS) & (pl.col("exact") <= 0.55 * _STEPS) & (_PERIOD >= 5)
 
 
 class Beacon(Detector):
@@ -67,7 +71,9 @@ class Beacon(Detector):
         events = events.join(suspects, on="channel", how="semi", maintain_order="left")
         if events.is_empty():
             return None
-        channels = self._with_recent_events(suspects, events)
+        channels = self._with_recent_events(suspects, events).with_columns(pl.col("has_rhythm") | _IS_LOOSE)
+        if (channels := channels.filter(pl.col("has_rhythm") | pl.col("is_retrying"))).is_empty():
+            return None
         channels = destinations.with_signs(channels, pane, self.site, self.settings.destinations)
         return channels.filter(
             SECONDS.ge(self._limits.min_seconds), ~pl.col("is_popular"), ~pl.col("is_swarm")
@@ -79,7 +85,8 @@ class Beacon(Detector):
         failed = pl.col("failed")
         is_retrying = (failed >= pl.col("events") / 2) & (failed >= LEAD_RATIO * self._limits.retries)
         has_rhythm = rhythm_evidence() >= -math.log(self._limits.false_alarm_odds)
-        return channels.filter(is_retrying | has_rhythm).with_columns(is_retrying=is_retrying, has_rhythm=has_rhythm)
+        suspects = channels.filter(is_retrying | has_rhythm | _MAY_BE_LOOSE)
+        return suspects.with_columns(is_retrying=is_retrying, has_rhythm=has_rhythm)
 
     def _with_recent_events(self, suspects: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
         """The table holds only numbers. Who and where come from the suspects' latest connections."""
@@ -87,7 +94,13 @@ class Beacon(Detector):
         self._recent = recent.filter(pl.int_range(pl.len(), 0, -1).over("channel") <= _REMEMBERED_EVENTS)
         active = recent.join(suspects, on="channel", maintain_order="left", suffix="_of_all")
         active = active.filter(pl.col("start") >= pl.col("start_of_all")).select(*recent.columns, count=1)
-        details = *destinations.channel_facts(), pl.median("size", "gap"), chart_points(pl.col("gap").fill_null(0))
+        details = (
+            *destinations.channel_facts(),
+            pl.median("size", "gap"),
+            pl.count("gap").alias("gaps"),
+            (pl.std("gap") / pl.mean("gap")).alias("spread"),
+            chart_points(pl.col("gap").fill_null(0)),
+        )
         return active.group_by("channel").agg(*summarise("count"), *details).drop("start").join(suspects, on="channel")
 
     def _is_check_in(self) -> pl.Expr:

@@ -10,7 +10,17 @@ import polars as pl
 
 from redshank.detect.behaviours import lookups
 from redshank.detect.behaviours.lookups import LOOKS_RANDOM, NO_ERROR, NO_NAMES, NO_SUCH_NAME, SERVER
-from redshank.detect.detector import LEAD_RATIO, Detector, Finding, Need, chart, chart_points, seconds_of, summarise
+from redshank.detect.detector import (
+    AT_MOST_A_LEAD,
+    LEAD_RATIO,
+    Detector,
+    Finding,
+    Need,
+    chart,
+    chart_points,
+    seconds_of,
+    summarise,
+)
 from redshank.detect.domains import last_labels, with_domains
 from redshank.detect.site import Site
 from redshank.schema.addresses import IPV4, Network, within
@@ -24,7 +34,6 @@ _TYPE_NAMES = {1: "A", 5: "CNAME", 10: "NULL", 12: "PTR", 15: "MX", 16: "TXT", 2
 _DELEGATION_TYPES = (2, 6, 43)  # NS, SOA and DS, which resolvers ask on their way down
 _REPLY_WORTH = 16  # characters; the table does not say how long an answer was
 _FAINT = 1 / 16
-_AT_MOST_A_LEAD = 0.9
 _FEW = 2
 _SHOWN_CHARACTERS = 70
 
@@ -68,7 +77,7 @@ class DnsTunnel(Detector):
         limits, fresh = self._limits, _possible_carriers(pane)
         if fresh.is_empty():
             return None
-        everyone = self._names.add(fresh, now)
+        everyone = self._names.add(fresh, now, self.inside)
         if len(everyone) < limits.min_names:
             return None
         clients = everyone.group_by("src_ip").agg(worth=self._most_worth().sum())
@@ -138,7 +147,7 @@ class DnsTunnel(Detector):
         ratio = pl.col("worth") / self._limits.characters
         is_shared = pl.col("clients") >= self._limits.shared_clients
         return channels.join(_clients_by_domain(everyone, channels), on="domain", how="left").with_columns(
-            ratio=pl.when(is_shared).then(ratio.clip(upper_bound=_AT_MOST_A_LEAD)).otherwise(ratio)
+            ratio=pl.when(is_shared).then(ratio.clip(upper_bound=AT_MOST_A_LEAD)).otherwise(ratio)
         )
 
     def explain(self, finding: Finding) -> Evidence:

@@ -47,8 +47,7 @@ class Exfiltration(Detector):
         limits, flows = self._limits, self._sizeable_flows(pane)
         self._share.subjects = self.site.popularity.hosts
         until = max(now, pane["start"][-1]).timestamp()
-        for seconds in (*range(int(now.timestamp()), int(until), 3600), until):
-            self._share.watch(seconds)
+        self._share.watch_span(now.timestamp(), until)
         uploads = flows.filter((pl.col("sent") > pl.col("received")).any().over("channel"))
         hosts = self._hosts.add(flows, now)
         if uploads.is_empty():

@@ -45,7 +45,7 @@ class GeneratedDomains(Detector):
         fresh = pane.filter(pl.col("rcode") == NO_SUCH_NAME).filter(_QUERY.str.contains(_COULD_BE_DOMAIN))
         if fresh.is_empty() and self._failures.rows.is_empty():
             return None
-        failures = self._failures.add(fresh.with_columns(is_for_mail=~ASKS_FOR_HOST), now)
+        failures = self._failures.add(fresh.with_columns(is_for_mail=~ASKS_FOR_HOST), now, self.inside)
         failures = failures.filter(pl.len().over("src_ip") >= self._fewest)
         if failures.is_empty():
             return None

@@ -18,7 +18,7 @@ _PEER_TO_PEER_PORTS = [*range(6881, 6890), 6969, 51413]
 class HostSweep(Probing):
     name = "host_sweep"
     needs = Need(("dst_packets", "dst_bytes", "state"), "record of replies", "sweeps")
-    series = ("src_ip", "proto", "dst_port")
+    fixed = ("proto", "dst_port")
 
     def concerns(self) -> pl.Expr:
         # Many firewalls drop QUIC, and browsers try it on every site all the same.
@@ -38,7 +38,7 @@ class HostSweep(Probing):
         return (
             contacts.join(walks, on=walk, maintain_order="left", nulls_equal=True)
             .pipe(during_probing)
-            .group_by("src_ip")
+            .group_by("party")
             .agg(
                 *summarise("tries"),
                 *contact_counts(),

@@ -34,9 +34,8 @@ _BY_CONTENT = pl.col("service").is_in(list(_LOGINS))
 
 POLLED = ("pop3", "imap", "mysql", "postgresql", "mssql")
 _WRAPPED_PORTS = (1433, 3306, 3389, 5432, 5985)  # whose own protocols carry TLS or HTTP
-_BY_PORT_ALONE = pl.col("dst_port").is_in(list(_BY_PORT)) & (
-    pl.col("service").is_null() | pl.col("dst_port").is_in(_WRAPPED_PORTS)
-)
+AT_LOGIN_PORT = pl.col("dst_port").is_in(list(_BY_PORT))
+_BY_PORT_ALONE = AT_LOGIN_PORT & (pl.col("service").is_null() | pl.col("dst_port").is_in(_WRAPPED_PORTS))
 # Where the input names no service: a session of a key exchange's size, which waits for a refusal, at an unusual port.
 _LIKE_SSH = (
     pl.col("service").is_null()

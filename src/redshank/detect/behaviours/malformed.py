@@ -39,7 +39,7 @@ class Malformed(Detector):
         is_crowd = pl.col("src_ip").filter(is_unproven).n_unique().over("dst_ip") > self._limits.max_senders
         weight = pl.when(pl.col("faults") & _LAND != 0).then(_SCORE_OF_LAND).otherwise(1)
         return (
-            self._odd.add(odd, now)
+            self._odd.add(odd, now, self.inside)
             .filter(~(is_crowd & is_unproven))
             .join(odd, on="src_ip", how="semi")
             .group_by("src_ip", is_land=pl.col("src_ip") == pl.col("dst_ip"))

@@ -1,10 +1,12 @@
 """One source fails to log in again and again, at one host or at many."""
 
 from datetime import datetime, timedelta
+from functools import partial
 
 import polars as pl
 
-from redshank.detect.behaviours.logins import POLLED, SERVICE, could_be_login, has_outgrown, looks_failed
+from redshank.detect.behaviours.logins import AT_LOGIN_PORT, POLLED, SERVICE, could_be_login, has_outgrown, looks_failed
+from redshank.detect.behaviours.neighbours import SHARED_BY, alone_or_together
 from redshank.detect.detector import (
     LEAD_RATIO,
     Detector,
@@ -23,6 +25,7 @@ from redshank.schema.settings import Settings
 from redshank.schema.wording import counted, duration, listed
 
 _CHANNEL = ("src_ip", "dst_ip", "proto", "dst_port")
+_SHARED_CHANNEL = ("party", *_CHANNEL[1:])
 _SLICE = "1m"
 _SLOWEST_GUESSER = 20  # seconds between sessions; nothing honest logs in more often
 _SPRAY_HOSTS = 5
@@ -41,29 +44,37 @@ class PasswordGuessing(Detector):
         sums = pl.sum("refusals", "refused", "alike", "size", "size_squared", "worked"), pl.min("service", "src_port")
         self._logins = self.tally((*_CHANNEL, "slice"), *sums, worth=pl.col("refusals") + pl.col("alike"))
 
+    @property
+    def own(self) -> pl.Expr:
+        return self.site.share.holds(SHARED_BY)
+
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         sessions = self._sessions(pane)
         if sessions.is_empty():
             return None
-        logins = self._logins.add(sessions, now).join(sessions, on="src_ip", how="semi")
+        logins, judge = self._logins.add(sessions, now, self.inside), partial(self._judge, fresh=sessions)
+        return alone_or_together(judge, logins, AT_LOGIN_PORT | (pl.col("refused") > 0), self.site)
+
+    def _judge(self, logins: pl.DataFrame, fresh: pl.DataFrame) -> pl.DataFrame | None:
+        logins = logins.join(logins.join(fresh, on="src_ip", how="semi"), on="party", how="semi")
         # Only the total over all targets can reach the threshold, so spraying is found like any other guessing.
-        logins = logins.filter(self._weight().over("src_ip") >= LEAD_RATIO * self._limits.failures)
+        logins = logins.filter(self._weight().over("party") >= LEAD_RATIO * self._limits.failures)
         if logins.is_empty():
             return None
         failed = pl.col("refused") + pl.col("alike") > 0
-        began = pl.col("start").filter(failed).min().over(_CHANNEL)
+        began = pl.col("start").filter(failed).min().over(_SHARED_CHANNEL)
         was_welcome = ((pl.col("worked") > 0) & (pl.col("start") < began)).any().over(_CHANNEL)
-        logins = logins.with_columns(is_guessing=self._is_guessing().over(_CHANNEL))
+        logins = logins.with_columns(is_guessing=self._is_guessing().over(_SHARED_CHANNEL))
         logins = (
             logins.filter(pl.col("is_guessing") | _is_lucky_first_guess())
             .with_columns(
                 got_in=(pl.col("worked") > 0) & ~was_welcome.fill_null(False),
                 failures=pl.col("refusals") + pl.col("alike"),
             )
-            .filter(failed | pl.col("got_in"))
+            .filter(failed | pl.col("got_in"), failed.any().over("src_ip"))  # a neighbour who only logs in has no part
             .sort("start", *_CHANNEL)
         )
-        return logins.group_by("src_ip").agg(
+        return logins.group_by("party").agg(
             *summarise("failures"),
             pl.sum("failures", "refusals"),
             chart_points(pl.col("failures").cum_sum()),

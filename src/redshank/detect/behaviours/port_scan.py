@@ -1,5 +1,7 @@
 """One source tries many ports on a host."""
 
+from datetime import datetime, timedelta
+
 import polars as pl
 
 from redshank.detect.behaviours.probing import FAILED, Probing, contact_counts, during_probing, highest_climb, step
@@ -11,12 +13,13 @@ from redshank.schema.protocols import ACK, FIN, PROTOCOL_NAMES, PSH, SCTP, SERVI
 from redshank.schema.wording import counted, listed
 
 _STYLES = {0: "NULL", FIN: "FIN", ACK: "ACK", FIN | ACK: "FIN-ACK", FIN | PSH | URG: "Xmas", SYN: "SYN"}
+_LONGEST_REMEMBERED = 28  # contacts of one slow scan: twice what it takes, by default
 
 
 class PortScan(Probing):
     name = "port_scan"
     needs = Need(("dst_port",), "ports", "port scans")
-    series = ("src_ip", "dst_ip", "proto")
+    fixed = ("dst_ip", "proto")
 
     def concerns(self) -> pl.Expr:
         return IS_TCP | (pl.col("proto") == SCTP) | (IS_UDP & ~IS_TRACEROUTE)
@@ -28,6 +31,15 @@ class PortScan(Probing):
             self.series,
             min(map(self.fewest_failures, (scans.targeted_failure_rates, scans.arbitrary_failure_rates))),
         )
+
+    def unfinished(self, contacts: pl.DataFrame, now: datetime) -> pl.Series | bool:
+        """A source that tries a few new ports in every window is followed until it has tried enough."""
+        since, keys = now - timedelta(hours=self.settings.windows.memory_hours), ("src_ip", *self.fixed)
+        is_at_stake = (pl.col("end") < since) & (port_rank("dst_port") >= SERVICE_PORT)
+        if contacts.is_empty() or not (at_stake := contacts.select(is_at_stake).to_series()).any():
+            return False
+        goes_on = may_reach(contacts, keys, 1, (FAILED & (pl.col("start") >= since)).cast(pl.Int64))
+        return at_stake & goes_on & ~may_reach(contacts, keys, _LONGEST_REMEMBERED + 1)
 
     def judge(self, contacts: pl.DataFrame) -> pl.DataFrame:
         scans = self.settings.scans
@@ -46,7 +58,7 @@ class PortScan(Probing):
         return (
             contacts.join(walks, on=self.series, maintain_order="left")
             .pipe(during_probing)
-            .group_by("src_ip")
+            .group_by("party")
             .agg(
                 *summarise("tries"),
                 *contact_counts(),

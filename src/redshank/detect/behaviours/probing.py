@@ -8,32 +8,45 @@ sum; the sum counts contacts and not their pace, so a slow scan is found as sure
 import math
 from abc import abstractmethod
 from datetime import datetime, timedelta
+from functools import partial
 from typing import ClassVar
 
 import polars as pl
 
 from redshank.detect.behaviours.contacts import CONTACT, failed_contacts, successful_contacts
+from redshank.detect.behaviours.neighbours import SHARED_BY, alone_or_together
 from redshank.detect.detector import LEAD_RATIO, Detector, Finding, seconds_of
+from redshank.detect.outcomes import IS_PING, port_rank
 from redshank.detect.site import Site
 from redshank.schema.findings import Observation
+from redshank.schema.protocols import SERVICE_PORT
 from redshank.schema.settings import Settings
 from redshank.schema.wording import duration
 
 FAILED = pl.col("answered") == 0
+_IS_NEWS_TO_PARTY = pl.struct("party", *CONTACT[1:]).hash().is_first_distinct()  # many may try one dead port
 _MARGIN = timedelta(minutes=1)
 _ORDINARY_TRIES = 4  # a client that keeps coming back wants that one service, and is not exploring
 
 
 class Probing(Detector):
     splits = True
-    series: ClassVar[tuple[str, ...]]
-    """The columns that stay the same while a scanner steps through the remaining one."""
+    fixed: ClassVar[tuple[str, ...]]
+    """The columns of a contact that stay the same while a scanner steps through the remaining one."""
 
     def __init__(self, settings: Settings, site: Site) -> None:
         super().__init__(settings, site)
         self.threshold = -math.log(settings.scans.false_alarm_odds)
         sums = pl.sum("tries", "answered", "refused", "used"), pl.min("src_port"), pl.col("src_flags").bitwise_or()
-        self._contacts = self.tally(CONTACT, *sums, worth=pl.len().over(pl.struct(self.series).hash()))
+        self._contacts = self.tally(CONTACT, *sums, worth=pl.len().over(pl.struct("src_ip", *self.fixed).hash()))
+
+    @property
+    def series(self) -> tuple[str, ...]:
+        return ("party", *self.fixed)
+
+    @property
+    def own(self) -> pl.Expr:
+        return self.site.share.holds(SHARED_BY)
 
     @abstractmethod
     def concerns(self) -> pl.Expr:
@@ -47,6 +60,10 @@ class Probing(Detector):
     def may_convict(self, failures: pl.DataFrame) -> pl.Series:
         """Which failed contacts belong to a series that has enough of them for a lead."""
 
+    def unfinished(self, contacts: pl.DataFrame, now: datetime) -> pl.Series | bool:
+        """Which contacts to remember beyond the window."""
+        return False
+
     def fewest_failures(self, failure_rates: tuple[float, float]) -> float:
         return LEAD_RATIO * self.threshold / math.log(failure_rates[1] / failure_rates[0])
 
@@ -55,17 +72,31 @@ class Probing(Detector):
         if failures.is_empty():
             return None
         failures = failures.filter(self.own)  # no sooner: other hosts' flows tell a probe from a reply
-        remembered = self._contacts.add(failures, now).filter(FAILED)
-        suspects = remembered.filter(self.may_convict(remembered)).select(self.series).unique()
-        if suspects.is_empty() or (suspects := suspects.join(failures, on="src_ip", how="semi")).is_empty():
+        remembered = self._remember(failures, now).filter(FAILED)
+        # Late packets from a content network's servers, and calls that fail, go to many arbitrary ports.
+        may_be_shared = IS_PING | (port_rank("dst_port") >= SERVICE_PORT)
+        judge = partial(self._judge_parties, fresh=failures, pane=pane, now=now)
+        return alone_or_together(judge, remembered, may_be_shared, self.site)
+
+    def _remember(self, contacts: pl.DataFrame, now: datetime) -> pl.DataFrame:
+        return self._contacts.add(contacts, now, self.inside, self.unfinished(self._contacts.rows, now))
+
+    def _judge_parties(
+        self, failures: pl.DataFrame, fresh: pl.DataFrame, pane: pl.DataFrame, now: datetime
+    ) -> pl.DataFrame | None:
+        keys = ("src_ip", *self.fixed)
+        suspects = failures.filter(self.may_convict(failures)).select("party", *keys).unique()
+        if suspects.is_empty() or (active := suspects.join(fresh, on="src_ip", how="semi")).is_empty():
             return None
+        suspects = suspects.join(active, on="party", how="semi")
 
         def of_suspects(contacts: pl.DataFrame) -> pl.DataFrame:
-            return contacts.join(suspects, on=self.series, how="semi", nulls_equal=True, maintain_order="left")
+            return contacts.join(suspects, on=keys, nulls_equal=True, maintain_order="left")
 
         # Successes are most of the traffic, and matter only to series that have failures to outweigh.
         successes = successful_contacts(pane, self.concerns() & pl.col("src_ip").is_in(suspects["src_ip"].implode()))
-        return self.judge(of_suspects(self._contacts.add(of_suspects(successes), now)).sort("start", *CONTACT))
+        contacts = of_suspects(self._remember(of_suspects(successes), now)).sort("start", *CONTACT)
+        return self.judge(contacts.filter(_IS_NEWS_TO_PARTY))
 
     def outcome(self, finding: Finding) -> tuple[str, Observation]:
         """How long it took and how it went: the end of the summary, and the observation behind it."""
@@ -98,7 +129,7 @@ def highest_climb(steps: pl.Expr) -> pl.Expr:
 
 def during_probing(contacts: pl.DataFrame) -> pl.DataFrame:
     """Leave out what the source did before and after, so that its everyday use does not stretch the scan's times."""
-    first, last = pl.col("start").filter(FAILED).min().over("src_ip"), pl.col("end").filter(FAILED).max().over("src_ip")
+    first, last = pl.col("start").filter(FAILED).min().over("party"), pl.col("end").filter(FAILED).max().over("party")
     contacts = contacts.filter(pl.col("end") >= first - _MARGIN, pl.col("start") <= last + _MARGIN)
     return contacts.with_columns(pl.col("start", "end").clip(first, last))
 

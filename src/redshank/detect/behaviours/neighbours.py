@@ -1,0 +1,45 @@
+"""Outsiders in one subnet who share an attack, so that none of them does enough to be found alone."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from redshank.detect.sifting import may_reach
+from redshank.detect.site import Site
+from redshank.schema.addresses import ADDRESS, IPV4, PRIVATE, prefix_of, within
+
+_SOURCE = pl.col("src_ip")
+_SUBNET = prefix_of(_SOURCE, 24, 64)
+_FEWEST = 3
+
+SHARED_BY = (
+    pl.when(within(_SOURCE, PRIVATE))
+    .then(_SOURCE)
+    .when(IPV4.holds(_SOURCE))
+    .then(_SOURCE // 256)
+    .otherwise(_SOURCE // pl.lit(1 << 64, ADDRESS))
+)
+"""Keeps public neighbours on one engine, where several share the work."""
+
+
+def alone_or_together(
+    judge: Callable[[pl.DataFrame], pl.DataFrame | None], rows: pl.DataFrame, may_be_shared: pl.Expr, site: Site
+) -> pl.DataFrame | None:
+    """Judge rows by their `party`: first the source, and then the subnet if none of its members was found guilty.
+
+    Findings have a `party` too, which becomes their `src_ip`. Honest neighbours fail alike, so a subnet gives no lead.
+    """
+    alone = judge(rows.with_columns(party=_SOURCE))
+    shared = rows.filter(may_be_shared)
+    shared = shared.filter(site.home.holds("dst_ip"), ~site.home.holds("src_ip")).with_columns(party=_SUBNET)
+    if alone is not None:
+        alone = alone.rename({"party": "src_ip"})
+        shared = shared.join(alone.filter(pl.col("ratio") >= 1).select(party=_SUBNET), on="party", how="anti")
+    shared = shared.filter(may_reach(shared, ["party"], _FEWEST))
+    shared = shared.filter(_SOURCE.n_unique().over("party") >= _FEWEST)
+    if shared.is_empty() or (together := judge(shared)) is None:
+        return alone
+    together = together.filter(pl.col("ratio") >= 1, pl.col("source_count") >= _FEWEST).rename({"party": "src_ip"})
+    if alone is None:
+        return together
+    return pl.concat([alone.filter(~_SUBNET.is_in(together["src_ip"].implode())), together])

@@ -1,0 +1,101 @@
+"""Disguises that the detectors see through, and honest traffic that is shaped like them."""
+
+import numpy as np
+import pytest
+
+import redshank
+from redshank.detect.engine import Engine
+from redshank.detect.registry import choose_detectors
+from redshank.detect.sharing import Share
+from redshank.lab.simulator import Office, Simulation, attacks, disguises, everyday
+from redshank.lab.simulator.addresses import as_numbers
+from redshank.lab.simulator.conversations import Outcome, conversations
+from redshank.lab.simulator.services import logins
+from redshank.lab.simulator.simulation import harmless
+from redshank.lab.simulator.sites import Sites
+from redshank.pipeline.run import Run
+from redshank.schema.ledger import Ledger
+from redshank.schema.settings import Settings, WindowSettings
+
+OUTSIDER = "203.0.113.9"
+NEIGHBOURS = as_numbers(OUTSIDER) + np.arange(50)
+SMALL = Settings(windows=WindowSettings(pane_rows=500, max_state_rows=500, max_findings=2))
+SHARED = {
+    "port_scan": lambda office: attacks.port_scan(office, OUTSIDER, [office.printer], ports=range(1, 151)),
+    "host_sweep": lambda office: attacks.host_sweep(office, OUTSIDER),
+    "password_guessing": lambda office: attacks.password_guessing(office, OUTSIDER, office.mail_server),
+}
+
+
+@pytest.mark.parametrize("kind", SHARED)
+def test_an_attack_that_a_subnet_shares_is_one_incident(office, incidents_in, kind):
+    [incident] = incidents_in(disguises.from_neighbours(SHARED[kind](office), 50), only=kind, leads=True)
+    assert (incident.kinds, incident.is_lead, len(incident.sources)) == ((kind,), False, 50)
+    assert incident.title.startswith("50 addresses ")
+    assert incident.title.endswith("got in") == (kind == "password_guessing")
+
+
+def test_one_engine_of_several_sees_the_whole_subnet(office, tmp_path):
+    Simulation([disguises.from_neighbours(SHARED["port_scan"](office), 50)]).write(tmp_path / "scan.pcap")
+    batches = list(Run([tmp_path / "scan.pcap"], Settings()).batches())
+    engines = [Engine(choose_detectors(["port_scan"]), Settings(), Ledger(), Share(number, 2)) for number in (1, 2)]
+    assert [each.source_count for engine in engines for each in engine.run(batches)] == [50]
+
+
+def test_neighbours_who_fail_honestly_are_not_even_a_lead(office, incidents_in):
+    rng, server, start = office.rng, office.mail_server, np.arange(50) * 7.0
+    dead_port = conversations(rng, NEIGHBOURS, server, start=start, server_port=443, outcome=Outcome.REFUSED)
+    typos = logins(rng, "ssh", NEIGHBOURS, server, np.full(50, False), start=start)
+    second_tries = logins(rng, "ssh", NEIGHBOURS, server, np.full(50, True), start=start + 10)
+    assert incidents_in(harmless(dead_port, typos, second_tries), only=SHARED, leads=True) == []
+
+
+def test_the_neighbours_of_a_guesser_are_not_blamed(office, evidence_in):
+    typos = logins(office.rng, "ssh", NEIGHBOURS[1:5], office.mail_server, np.full(4, False), start=100)
+    found = evidence_in(SHARED["password_guessing"](office), harmless(typos), only="password_guessing")
+    assert found.sources == (OUTSIDER,)
+
+
+def test_three_probes_a_day_add_up(office, evidence_in):
+    scan = disguises.paced(Office(hours=7 * 24), SHARED["port_scan"](office), 8 * 3600)
+    assert evidence_in(scan, only="port_scan").start == scan.attacks[0].start
+
+
+def test_probes_with_days_between_them_do_not(office, incidents_in):
+    days = [range(1, 11), range(11, 21)]
+    scans = [attacks.port_scan(office, OUTSIDER, [office.printer], ports=each, start=each[0] * 30_000) for each in days]
+    assert incidents_in(*scans, only="port_scan") == []
+
+
+@pytest.mark.parametrize("is_timer", [True, False], ids=["any gap up to two minutes", "at random"])
+def test_a_timer_with_full_jitter_is_told_from_chance(incidents_in, is_timer):
+    office = Office(seed=7, hosts=8, hours=6)
+    gaps = office.rng.uniform(0, 120, 240) if is_timer else office.rng.exponential(60, 240)
+    calls = office.fetch(Sites(["cdn.rare.example"], OUTSIDER), office.workstations[0], 7200 + gaps.cumsum())
+    incidents = incidents_in(harmless(calls), everyday.browsing(office), only="beacon", leads=True)
+    assert [each.is_lead for each in incidents] == [False] * is_timer
+
+
+@pytest.mark.parametrize(("steps", "sources"), [(150, 4), (30, 160)], ids=["a few loud ones", "a crowd"])
+def test_outsiders_who_fill_the_table_and_the_findings_do_not_hide_an_insider(office, incidents_in, steps, sources):
+    quiet = attacks.port_scan(office, office.workstations[0], [office.printer], ports=range(1, 21), rate=13)
+    cover = disguises.copycats(office, SHARED["port_scan"](office), 4800 // steps, steps, sources)
+    incidents = incidents_in(quiet, cover, only="port_scan", settings=SMALL)
+    assert (office.workstations[0],) in [each.sources for each in incidents]
+
+
+def test_fragments_carry_the_same_flows(office, tmp_path):
+    scene = attacks.password_guessing(office, OUTSIDER, office.mail_server, attempts=3)
+    whole, cut = tmp_path / "whole.pcap", tmp_path / "cut.pcap"
+    Simulation([scene]).write(whole)
+    Simulation([disguises.fragmented(scene, 24)]).write(cut)
+    whole, cut = redshank.read_flows(whole), redshank.read_flows(cut)
+    assert (cut["src_packets"] > whole["src_packets"]).all()
+    columns = ["src_port", "dst_port", "state", "src_payload_bytes", "dst_payload_bytes"]
+    assert cut[columns].equals(whole[columns])
+
+
+@pytest.mark.parametrize("kind", ["arp_spoofing", "malformed"])
+def test_simulated_forgeries_are_found(office, evidence_in, kind):
+    scene = getattr(attacks, kind)(office, *office.workstations[:2])
+    assert evidence_in(scene, everyday.arp(office), only=kind).sources == (scene.attacks[0].source,)
