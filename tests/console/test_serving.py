@@ -1,3 +1,4 @@
+import shutil
 import socket
 import ssl
 import subprocess
@@ -33,6 +34,7 @@ def test_the_first_start_prints_a_link_and_no_secret_reaches_the_log(console, sq
     assert not any(secret in log for secret in (key, session, PASSWORD, "Traceback"))
 
 
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
 def test_tls(console, sqlite_store, quick_hashing, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     making = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext"
