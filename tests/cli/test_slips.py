@@ -35,6 +35,8 @@ def said(tmp_path, monkeypatch):
         ("help verdicts undo", "Take back an incident's verdict"),
         ("analyze --report a.pcap b.pcap", "a.pcap: it is a capture, and would be overwritten"),
         ("train -o conn.log a.pcap", "conn.log: it is a Zeek log, and would be overwritten"),
+        ("analyze a.pcap -o page.html", "use --report page.html"),
+        pytest.param(f"explain {'x' * 300} a.pcap", "is not an address or a host name", id="a long host"),
         ("analyze table.csv", "is for train, score and evaluate"),
         ("explain a.pcap 10.0.0.1", "redshank explain 10.0.0.1 a.pcap"),
         ("explain desk-1 missing.pcap", "missing.pcap: No such file"),

@@ -34,7 +34,7 @@ def explain(
 
     HOST is an address, or a name that the input reveals. The INPUTs are those of `redshank analyze`.
     """
-    if Path(host).exists() and not Path(inputs[-1]).exists() and inputs[-1] != "-":
+    if options.is_path(host) and not options.is_path(inputs[-1]) and inputs[-1] != "-":
         raise click.UsageError(f"the host comes first: redshank explain {inputs[-1]} {host}")
 
     from redshank.cli.progress import showing_progress

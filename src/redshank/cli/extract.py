@@ -40,7 +40,7 @@ def extract(
 
     if reading["netflow"]:
         raise click.UsageError("NetFlow describes packets but does not hold them, so there are none to extract")
-    if Path(incident_id).exists() and not Path(captures[-1]).exists():
+    if options.is_path(incident_id) and not options.is_path(captures[-1]) and captures[-1] != "-":
         raise click.UsageError(f"the id comes first: redshank extract {captures[-1]} {incident_id}")
     with (
         session(captures, [output], [model, *rules], writes_packets=True, **reading) as run,

@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import click
 
-from redshank.cli.options import INTERRUPTED
+from redshank.cli.options import INTERRUPTED, is_path
 
 
 class Menu(click.Group):
@@ -29,7 +28,7 @@ class Menu(click.Group):
                 click.echo(ctx.get_help())
                 ctx.exit()
             args = [*args[1:], "--help"]
-        if args[0] not in self.commands and Path(args[0]).exists():
+        if args[0] not in self.commands and is_path(args[0]):
             ctx.fail(f"{args[0]!r} is no command; to look for incidents in it, run: redshank analyze {args[0]}")
         return super().resolve_command(ctx, args)
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
@@ -44,7 +45,10 @@ def _format(context: click.Context, option: click.Parameter, name: str) -> str:
     """`-o out.json` gets JSON. Options that were left out are handled last, so the output is known by then."""
     is_given = context.get_parameter_source("format_name") is ParameterSource.COMMANDLINE
     output = context.params.get("output")
-    return "json" if not is_given and isinstance(output, Path) and output.suffix in (".json", ".jsonl") else name
+    suffix = output.suffix.lower() if isinstance(output, Path) and not is_given else None
+    if suffix == ".html" and any(each.name == "report" for each in context.command.params):
+        raise UsageError(f"-o writes text; for a page, use --report {output}")
+    return "json" if suffix in (".json", ".jsonl") else name
 
 
 def _plugins(context: click.Context, option: click.Parameter, paths: tuple[Path, ...]) -> None:
@@ -53,6 +57,11 @@ def _plugins(context: click.Context, option: click.Parameter, paths: tuple[Path,
         from redshank.pipeline.plugins import load_plugin
 
         logging.getLogger(__name__).info(printable(f"Loaded {', '.join(load_plugin(path))} from {path}"))
+
+
+def is_path(word: str) -> bool:
+    """For telling that arguments are swapped. `Path.exists` raises for a word that is too long."""
+    return os.access(word, os.F_OK)
 
 
 def share(text: str) -> float:

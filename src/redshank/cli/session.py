@@ -58,7 +58,7 @@ def _check_outputs(run: Run, outputs: list[Path], also_read: Iterable[Path | Non
 
 def _spare_traffic(run: Run, outputs: list[Path]) -> None:
     """A slip such as `--report *.pcap` makes the first capture an output."""
-    for old in (Input(path, run.stop) for path in outputs if path.is_file() and os.access(path, os.R_OK)):
+    for old in (Input(path, run.stop) for path in outputs if os.access(path, os.R_OK) and path.is_file()):
         if is_capture(old) or old.head.startswith(b"#separator"):
             kind = "a capture" if is_capture(old) else "a Zeek log"
             raise UsageError(f"{old.path}: it is {kind}, and would be overwritten; give the output another name")
