@@ -14,7 +14,7 @@ from types import ModuleType
 import atheris
 
 import redshank
-from fuzz.kernel_coverage import cover_kernels
+from fuzz.kernel_coverage import cover_kernels, show_counters
 from redshank.schema.errors import RedshankError
 
 _SECONDS_PER_INPUT = 25
@@ -68,6 +68,10 @@ def _fuzz(target: ModuleType, folder: Path, seconds: str) -> None:
             (folder / "findings" / kind).write_bytes(content)
             (folder / "findings" / f"{kind}.txt").write_text("".join(traceback.format_exception(error)))
 
+    def run_covered(content: bytes) -> None:
+        show_counters()
+        run(content)
+
     def mutate(content: bytes, largest: int, seed: int) -> bytes:
         return target.mutate(content, Random(seed), _edit)[:largest]
 
@@ -85,7 +89,7 @@ def _fuzz(target: ModuleType, folder: Path, seconds: str) -> None:
     }
     arguments = [sys.argv[0], *(f"-{name}={value}" for name, value in options.items())]
     arguments += [str(folder / "corpus"), str(folder / "seeds")]
-    atheris.Setup(arguments, run, **({"custom_mutator": mutate} if hasattr(target, "mutate") else {}))
+    atheris.Setup(arguments, run_covered, **({"custom_mutator": mutate} if hasattr(target, "mutate") else {}))
     atheris.Fuzz()
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import zlib
+from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
@@ -19,6 +20,11 @@ def cover_kernels() -> None:
     """Call it before any kernel is compiled or loaded, with a kernel cache that nothing else uses."""
     binding.add_symbol(_SYMBOL, _COUNTERS.ctypes.data)
     Lower.pre_block = _count_block
+
+
+@cache
+def show_counters() -> None:
+    """Call it once the fuzzing has begun: loaded any sooner, libFuzzer would not find a custom mutator."""
     libfuzzer = ctypes.CDLL(find_spec("atheris.core_with_libfuzzer").origin)
     for function, table in (("8bit_counters", _COUNTERS), ("pcs", _PLACES)):
         ends = table.ctypes.data, table.ctypes.data + table.nbytes

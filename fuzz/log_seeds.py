@@ -111,4 +111,5 @@ def _flow_files() -> Iterator[bytes]:
     tables.append(pl.DataFrame({"bytes": [1, 2], "service": ["a", "b"], "time": [5, 6], "label": ["normal", "dos"]}))
     for rows in tables:
         rows.write_parquet(stream := io.BytesIO(), compression="uncompressed", statistics=False)
-        yield from (stream.getvalue(), rows.write_csv().encode(), rows.write_ndjson().encode())
+        yield from (stream.getvalue(), rows.write_csv().encode())
+    yield from (rows.write_ndjson().encode() for rows in tables[:2])

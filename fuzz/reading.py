@@ -11,6 +11,7 @@ from redshank.pipeline.run import Run
 from redshank.respond.flow_files import publish
 from redshank.schema.ledger import Account
 from redshank.schema.settings import MeterSettings, Settings
+from redshank.sources.inputs import MANY
 
 _ZONES = ("UTC", "Europe/London")
 
@@ -30,10 +31,10 @@ def as_files(*contents: bytes) -> Iterator[list[Path]]:
 
 
 def read_input(content: bytes, netflow: bool = False) -> tuple[Counter[str], list[Account]]:
-    """The number of rows in each table, and the accounts. Some inputs are given twice, to be merged."""
+    """The number of rows in each table, and the accounts. Some inputs are given often, to be merged."""
     settings = Settings(time_zone=_ZONES[one_in(3, content)], meter=MeterSettings(max_flows=64))
     counts: Counter[str] = Counter()
-    with as_files(*[content] * (1 + one_in(11, content))) as paths:
+    with as_files(*[content] * (MANY if one_in(199, content) else 1 + one_in(11, content))) as paths:
         run = Run(paths, settings, netflow=netflow)
         run.takes_calls = run.wants_requests = True
         for batch in run.batches(details=one_in(2, content)):

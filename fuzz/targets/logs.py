@@ -38,15 +38,27 @@ _ODD_COLUMNS = [
 
 
 def check(content: bytes) -> None:
-    with suppress(RedshankError):
-        counts, accounts = read_input(content)
-        used = sum(account.used for account in accounts)
-        if len(accounts) == 1 and accounts[0].format in _ROW_FOR_ROW:
-            assert counts.total() == used, accounts
-        elif accounts[0].unit != "traces":
-            assert counts.total() <= used, accounts
-        if not one_in(5, content):
-            return
+    """Most logs are tables too, and are sometimes read as such."""
+    try:
+        _read_as_log(content)
+    except RedshankError:
+        _read_as_table(content)
+    else:
+        if one_in(5, content):
+            with suppress(RedshankError):
+                _read_as_table(content)
+
+
+def _read_as_log(content: bytes) -> None:
+    counts, accounts = read_input(content)
+    used = sum(account.used for account in accounts)
+    if len(accounts) == 1 and accounts[0].format in _ROW_FOR_ROW:
+        assert counts.total() == used, accounts
+    elif accounts[0].unit != "traces":
+        assert counts.total() <= used, accounts
+
+
+def _read_as_table(content: bytes) -> None:
     with as_files(content) as paths:
         dataset = read_dataset(paths, ledger=(ledger := Ledger()))
     check_accounts(ledger.accounts)

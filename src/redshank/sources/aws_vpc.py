@@ -41,7 +41,7 @@ _DEFAULT_FIELDS = [
     "version", "accountid", "interfaceid", "srcaddr", "dstaddr", "srcport", "dstport", "protocol", "packets", "bytes",
     "start", "end", "action", "logstatus",
 ]  # fmt: skip
-_DEFAULT_ROW = re.compile(r"(?i)\d+ \S+ eni-\w+ (-|\S*[.:]\S*) (\S+ ){8}(ACCEPT|REJECT|-) (OK|NODATA|SKIPDATA)")
+_DEFAULT_ROW = re.compile(r"(?i)\d+ \S+ eni-\w+ (-|[^\s.:]*[.:]\S*) (\S+ ){8}(ACCEPT|REJECT|-) (OK|NODATA|SKIPDATA)")
 _ANY_ROW = re.compile(rb"(?=[^\n{]*(?<!\S)(eni|vpc|subnet)-[0-9a-f]{8,}\s)[^\n{]*(?<!\S)(ACCEPT|REJECT|OK|NODATA)\s")
 _SEPARATORS = SEPARATORS + " "
 _LONGEST_HEADERS = 80  # bytes of IP and TCP; a larger packet holds data

@@ -11,7 +11,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-_PIECE = 1 << 20
+_PIECE, _FIRST_STEP = 1 << 20, 1 << 12
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     b"\x1f\x8b": lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP),
     b"\x28\xb5\x2f\xfd": zstd.ZstdDecompressor,
@@ -26,14 +26,16 @@ def is_compressed(head: bytes) -> bool:
 def decompress(head: bytes, chunks: Iterator[bytes], warn: Callable[[str], None]) -> Iterator[bytes]:
     """Unpack `chunks`, which start with `head`. Files joined with `cat` are read through."""
     make = next(make for magic, make in _DECOMPRESSORS.items() if head.startswith(magic))
-    decompressor = make()
+    decompressor, step = make(), _PIECE
     try:
         for chunk in chunks:
-            while chunk or not (decompressor.needs_input or decompressor.eof):
-                if decompressor.eof:
-                    decompressor = make()
-                yield decompressor.decompress(chunk, _PIECE)
-                chunk = decompressor.unused_data if decompressor.eof else b""
+            at = 0
+            while at < len(chunk) or not (decompressor.needs_input or decompressor.eof):
+                if decompressor.eof:  # what a file leaves unused is copied, so one that may be tiny is fed little
+                    decompressor, step = make(), _FIRST_STEP
+                fed, step = chunk[at : at + step * decompressor.needs_input], min(2 * step, _PIECE)
+                yield decompressor.decompress(fed, _PIECE)
+                at += len(fed) - len(decompressor.unused_data if decompressor.eof else b"")
     except (igzip_lib.IsalError, zstd.ZstdError):  # type: ignore[misc]  # the stubs of isal mistype it
         warn("the compressed data is damaged")
         return

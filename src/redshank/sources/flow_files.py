@@ -1,6 +1,5 @@
 """Redshank's own flow and DNS files, or the same columns from any other tool: Parquet, CSV or JSON Lines."""
 
-import io
 import re
 from collections.abc import Collection, Iterator
 
@@ -13,6 +12,7 @@ from redshank.schema.ledger import Account
 from redshank.schema.tables import DISPLACED, DNS, FLOW_DETAILS, FLOW_FILE_VERSION, FLOWS, TIME, Batch, Columns, Table
 from redshank.sources.inputs import Input
 from redshank.sources.merging import each_file
+from redshank.sources.parquet import BATCH_ROWS, DAMAGE, PARQUET, scan_parquet, why_damaged, within_calendar
 from redshank.sources.reading import Format, Reading
 from redshank.sources.text.cells import Parser, parse_cells, spelled
 from redshank.sources.text.delimited import Layout, find_header, heading_key, read_rows
@@ -24,8 +24,6 @@ from redshank.sources.text.records import finish_flows, finish_queries
 from redshank.sources.text.times import Clock
 from redshank.sources.text.values import look_up
 
-_PARQUET = b"PAR1"
-_PARQUET_ROWS = 1 << 17
 _VERSION = "format_version"
 _MARKS: dict[Table, set[str]] = {"flows": {"start", "srcip", "dstip"}, "dns": {"time", "srcip", "dstip", "query"}}
 _NO_VALUE = ["NA", "NaN", "nan", "null", "NULL", "None", "-", "\\N"]  # as R, pandas and databases write it
@@ -47,13 +45,13 @@ def _layout(head: bytes) -> Layout | None:
 
 
 def _recognise(head: bytes) -> str | None:
-    if head.startswith(_PARQUET):
+    if head.startswith(PARQUET):
         return "Parquet"
     return "JSON Lines" if _table_of(set(_json_fields(head))) else "CSV" if _layout(head) else None
 
 
 def _read(source: Input, reading: Reading) -> Iterator[Batch]:
-    if source.head.startswith(_PARQUET):
+    if source.head.startswith(PARQUET):
         return _read_parquet(source, reading)
     if table := _table_of(set(fields := _json_fields(source.head))):
         return _batches(table, _json_rows(source, fields, _columns(table, reading)), Numbers(), source.account, reading)
@@ -90,44 +88,43 @@ def _json_rows(source: Input, fields: dict[str, str], columns: Columns) -> Itera
 
 def _read_parquet(source: Input, reading: Reading) -> Iterator[Batch]:
     account = source.account
-    # The index of a Parquet file is at its end, so a pipe or a compressed one has to be held whole.
-    stored = source.path if source.is_file and not source.is_compressed else None
     try:
-        scan = pl.scan_parquet(stored or io.BytesIO(b"".join(source.chunks())), glob=False)
-        fields = {heading_key(name): name for name in scan.collect_schema()}
+        scan = scan_parquet(source)
+        fields = {heading_key(name): place for place, name in enumerate(scan.collect_schema())}
         if table := _table_of(set(fields)):
             rows = _parquet_rows(scan, fields, _columns(table, reading), account)
             yield from _batches(table, rows, Numbers(), account, reading)
             account.position = account.size or account.position
             return
         cause = "not a flow file: it needs at least the columns start, src_ip and dst_ip"
-    except (pl.exceptions.PolarsError, OSError) as error:
-        cause = f"this Parquet file cannot be read ({str(error).splitlines()[0]})"
+    except DAMAGE as error:
+        cause = why_damaged(error)
     if not source.in_folder:
         raise FileError(account.name, cause)
     account.warn(cause)
 
 
 def _parquet_rows(
-    scan: pl.LazyFrame, fields: dict[str, str], columns: Columns, account: Account
+    scan: pl.LazyFrame, fields: dict[str, int], columns: Columns, account: Account
 ) -> Iterator[pl.DataFrame]:
     """Numbers and times with a zone keep their type, and the rest is read as text. A row's number is its `line`."""
     account.unit = "rows"
     count = scan.select(pl.len()).collect().item()
-    scan = scan.select(**{name: fields[key] for name in columns if (key := _heading(name, fields)) in fields})
+    scan = scan.select(**{name: pl.nth(fields[key]) for name in columns if (key := _heading(name, fields)) in fields})
     scan = scan.with_columns(cs.float().fill_nan(None))
     scan = scan.select(_typed(name, kind, columns[name]) for name, kind in scan.collect_schema().items())
-    for first in range(0, count, _PARQUET_ROWS):  # Polars' own batches run far ahead of their reader
-        rows = scan.slice(first, _PARQUET_ROWS).collect().with_row_index("line", first + 1)
+    for first in range(0, count, BATCH_ROWS):  # Polars' own batches run far ahead of their reader
+        rows = scan.slice(first, BATCH_ROWS).collect().with_row_index("line", first + 1)
         account.read += len(rows)
         yield rows
 
 
 def _typed(name: str, stored: pl.DataType, wanted: pl.DataType) -> pl.Expr:
-    if isinstance(stored, pl.Datetime) and stored.time_zone:
-        return pl.col(name).dt.convert_time_zone("UTC").dt.cast_time_unit("us")
+    column = within_calendar(pl.col(name), stored)
+    if isinstance(stored, pl.Datetime) and stored.time_zone and wanted == TIME:
+        return column.dt.convert_time_zone("UTC").dt.cast_time_unit("us")
     is_number = stored.is_numeric() and wanted.is_numeric() and wanted != ADDRESS
-    return pl.col(name) if is_number else pl.col(name).cast(pl.String)
+    return column if is_number else column.cast(pl.String)
 
 
 def _batches(

@@ -53,8 +53,9 @@ _FIELDS = {
 _LONG_LAYOUT = ["ts", "te", "td", "sa", "da", "sp", "dp", "pr", "flg", "fwd", "stos", "ipkt", "ibyt", "opkt", "obyt"]
 _SHORT_LAYOUT = ["firstseen", "duration", "pr", "sa", "sp", "da", "dp", "packets", "bytes", "flows"]
 _ADDRESS = r"(\d+\.){3}\d+|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*"
-_LONG_ROW = re.compile(rf"(?i).*:\d\d.*\|.*:\d\d.*\|\d[^|]*(\|({_ADDRESS})){{2}}(\|\d[^|]*){{2}}\|[^|]+\|[.\w]{{4,8}}")
-_SHORT_ROW = re.compile(rf"(?i).*:\d\d[^|]*\|\d[^|]*\|[^|]+(\|({_ADDRESS})\|\d[^|]*){{2}}(\|\d[^|]*){{3}}")
+_TIME = r"(?=[^|]*:\d\d)[^|]*"
+_LONG_ROW = re.compile(rf"(?i){_TIME}\|{_TIME}\|\d[^|]*(\|({_ADDRESS})){{2}}(\|\d[^|]*){{2}}\|[^|]+\|[.\w]{{4,8}}")
+_SHORT_ROW = re.compile(rf"(?i){_TIME}\|\d[^|]*\|[^|]+(\|({_ADDRESS})\|\d[^|]*){{2}}(\|\d[^|]*){{3}}")
 _FOOTER = r'(?i)^\W*(summary|no matching flows|flows\W+bytes\W.*|([\d.]+[",;|\s]+){5}[\d.]+)\W*$'
 _PROTO = pl.col("proto")
 

@@ -3,9 +3,8 @@
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from io import BytesIO
 from itertools import islice
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import polars as pl
 
@@ -14,6 +13,7 @@ from redshank.schema.ledger import NOT_NEEDED
 from redshank.schema.tables import CALLS, conform
 from redshank.sources.calls.reader import TraceFormat
 from redshank.sources.inputs import Input
+from redshank.sources.seeking import refuse_if_bomb, seekable
 
 _TRACE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(\d++(?:[ \t]++\d++){2,}+)\s*+")
 _ZIP = b"PK\x03\x04"
@@ -62,16 +62,25 @@ def _whole(source: Input) -> bytes:
 
 
 def _members(source: Input) -> Iterator[tuple[str, bytes]]:
-    is_plain_file = source.is_file and not source.is_compressed
     try:
-        with ZipFile(source.path if source.path and is_plain_file else BytesIO(source.held().head)) as archive:
-            for name in sorted(archive.namelist()):
-                if not name.endswith("/") and "/." not in f"/{name}":
-                    with archive.open(name) as member:
-                        yield f"{source.account.name}/{name}", member.read(_LARGEST_TRACE + 1)
-    except (BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+        with ZipFile(seekable(source)) as archive:
+            entries = sorted(archive.infolist(), key=lambda entry: entry.filename)
+            if source.account.format:  # another kind of archive may hold anything
+                unpacked = sum(min(entry.file_size, _LARGEST_TRACE) for entry in entries)
+                refuse_if_bomb(source.account, archive.start_dir, unpacked)
+            for entry in entries:
+                if not entry.filename.endswith("/") and "/." not in f"/{entry.filename}":
+                    yield f"{source.account.name}/{entry.filename}", _unpacked(archive, entry)
+    except (BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError) as error:
         if not source.in_folder or source.account.format:
             raise FileError(source.account.name, f"the zip archive cannot be read ({error})") from None
+
+
+def _unpacked(archive: ZipFile, entry: ZipInfo) -> bytes:
+    if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # with any other method, zipfile unpacks without limit
+        raise ValueError("it is compressed in an unusual way; unpack it first")
+    with archive.open(entry) as member:
+        return member.read(_LARGEST_TRACE + 1)
 
 
 def _parse(texts: list[tuple[str, str]]) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """Remembers what exporters have declared, and decodes their datagrams by it."""
 
-import functools
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ from redshank.native.jit import Array, Bytes
 from redshank.schema.ledger import NOT_NEEDED, Account, Ledger
 from redshank.sources.netflow.fields import read_fields
 from redshank.sources.netflow.framing import FIRST_DATA_SET, IPFIX, SET, V5, V9, find_sets
-from redshank.sources.netflow.meaning import stated_rate, to_records, with_every_field
+from redshank.sources.netflow.meaning import rates_stated, stated_rate, to_records, with_every_field
 from redshank.sources.netflow.templates import V5_TEMPLATE, Template, read_templates
 
 BROKEN = "datagram cut short or damaged"
@@ -170,22 +169,21 @@ class Collector:
         _skip(account, OVERRUN, fields.cut)
         if fields.table.is_empty():
             return
-        stated = _stated_options(tuple(fields.table.columns), tuple(fields.table.rows()))
         options = self._options.get(scope) or _NO_OPTIONS
         boot, rates = options.boot, dict(options.rates)
-        for started, sampler, rate in stated:
-            boot = started or boot
+        for record in fields.table.to_dicts():
+            boot, sampler, rate = record.get("boot_ms") or boot, record.get("sampler"), _rate_in(record)
             if rate and (sampler in rates or len(rates) < _MAX_SAMPLERS):
                 rates[sampler] = rate
         if (boot, rates) != (options.boot, options.rates):
             self._options.put(scope, _Options(boot, rates))
 
 
-@functools.lru_cache(maxsize=64)
-def _stated_options(names: tuple[str, ...], rows: tuple[tuple[int, ...], ...]) -> list[tuple[int, int | None, float]]:
-    """Start time, sampler and rate. Exporters repeat their options, hence the cache."""
-    table = pl.DataFrame(rows, dict.fromkeys(names, pl.Int64), orient="row")
-    return with_every_field(table).select("boot_ms", "sampler", rate=stated_rate()).collect().rows()
+@np.errstate(all="ignore")
+def _rate_in(record: dict[str, int]) -> float | None:
+    """Not by Polars, which would let an exporter cost milliseconds with each few bytes of options."""
+    rates = rates_stated(lambda name: np.float64(record.get(name, np.nan)))
+    return next((float(rate) for rate in rates if 1 <= rate < np.inf), None)
 
 
 def _flow_fields(data: Bytes, sets: Array, runs: list[_Run], account: Account) -> pl.LazyFrame:

@@ -1,5 +1,9 @@
 """What the fields of a record say about its flow. A field that a template lacks is null."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
 import polars as pl
 
 from redshank.schema.addresses import ADDRESS, join_halves
@@ -12,6 +16,7 @@ from redshank.sources.netflow.templates import COLUMNS
 _NTP_EPOCH = 2_208_988_800  # seconds from 1900 to 1970
 _WRAP = 1 << 32
 _LARGEST_COUNT = 2.0**53
+_Number = TypeVar("_Number", pl.Expr, np.float64)
 _CREATED = 1  # the firewall event that a later one, with the counts, repeats
 
 
@@ -20,11 +25,15 @@ def with_every_field(fields: pl.DataFrame) -> pl.LazyFrame:
     return fields.lazy().with_columns(pl.lit(None, pl.Int64).alias(name) for name in missing)
 
 
+def rates_stated(field: Callable[[str], _Number]) -> list[_Number]:
+    """Of how many packets one was counted, in each way to say so. The first that is finite and at least 1 holds."""
+    ratios = 1 + field("passed") / field("taken"), field("population") / field("drawn")
+    return [field("random_interval"), field("interval"), *ratios]
+
+
 def stated_rate() -> pl.Expr:
-    """Of how many packets one was counted, where a record or an options record says so."""
-    taken, drawn = (pl.when(pl.col(name) > 0).then(name).cast(pl.Float64) for name in ("taken", "drawn"))
-    rates = [pl.col("random_interval"), pl.col("interval"), 1 + pl.col("passed") / taken, pl.col("population") / drawn]
-    return pl.coalesce(pl.when(rate >= 1).then(rate.cast(pl.Float64)) for rate in rates)
+    rates = rates_stated(lambda name: pl.col(name).cast(pl.Float64))
+    return pl.coalesce(pl.when(rate.is_finite() & (rate >= 1)).then(rate) for rate in rates)
 
 
 def to_records(fields: pl.LazyFrame) -> pl.LazyFrame:

@@ -61,6 +61,8 @@ def dataset_of(tables: Sequence[Table], label: str | None, normal: str | None, l
     first, plan = tables[0], plan_columns(tables[0], label)
     if not plan.label and (labelled := next((table for table in tables if label_column(table, None)), None)):
         raise FileError(labelled.account.name, f"it has labels and {first.account.name} has none; give only one kind")
+    if not (plan.numbers or plan.categories or plan.unknown):
+        raise _no_features(first.account.name, plan.left_out)
     parts = [_read(table, plan, first, _BLANK_CLASS if normal == "" else None) for table in tables]
     normal = _BLANK_CLASS if normal == "" else normal
     numbers = [
@@ -84,7 +86,7 @@ def dataset_of(tables: Sequence[Table], label: str | None, normal: str | None, l
     )
     features = [name for name in first.names if name != plan.label and name not in left_out]
     if not features:
-        raise FileError(origin, f"none of its columns can be a feature: {listed([*map(': '.join, left_out.items())])}")
+        raise _no_features(origin, left_out)
     clocks = (rows[name].cast(pl.String) for name, reason in left_out.items() if reason == roles.TIME and name in rows)
     times = next((found for cells in clocks if (found := read_times(cells, first)) is not None), None)
     name = listed([Path(table.account.name).name for table in tables])
@@ -92,6 +94,11 @@ def dataset_of(tables: Sequence[Table], label: str | None, normal: str | None, l
     ends = pl.DataFrame({end: rows[own] for end, own in plan.ends.items()}) if plan.ends else None
     kept = rows.select(features).rechunk()
     return Dataset(name, first.account.format, kept, labels, normal, times, left_out, hosts, ends)
+
+
+def _no_features(origin: str, left_out: dict[str, str]) -> FileError:
+    reasons = f": {listed([*map(': '.join, left_out.items())])}" if left_out else ""
+    return FileError(origin, f"none of its columns can be a feature{reasons}")
 
 
 def origin_of(accounts: Sequence[Account], rows: pl.DataFrame) -> str:

@@ -9,33 +9,43 @@ import polars as pl
 
 from redshank.schema.errors import FileError
 from redshank.sources.inputs import Input
+from redshank.sources.parquet import BATCH_ROWS, DAMAGE, PARQUET, scan_parquet, why_damaged, within_calendar
 from redshank.sources.tables.number_cells import parse_numbers
 from redshank.sources.tables.published import PUBLISHED, column_names, published_with
 from redshank.sources.tables.published.description import Published
 from redshank.sources.tables.table import LINE, Table
 from redshank.sources.tables.text_rows import TextRows
-from redshank.sources.text.delimited import SEPARATORS, Layout, heading_key, make_layout, top_rows
+from redshank.sources.text.delimited import LONGEST_HEADER, SEPARATORS, Layout, heading_key, make_layout, top_rows
+from redshank.sources.text.lines import why_unrecognised
 from redshank.sources.text.numbers import Numbers
 
 _ARFF_ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""")
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
-_PARQUET_ROWS = 1 << 17
+_MOST_COLUMNS = 4096
 _SNIFFED, _STRAY_NULS = 4096, 4
 
 
 def open_table(source: Input) -> Table | None:
     """None for what is no table."""
     source.account.unit = "rows"
-    if source.head.startswith(b"PAR1"):
+    if source.head.startswith(PARQUET):
         return _parquet(source)
     if source.head.count(b"\0", 0, _SNIFFED) > _STRAY_NULS:
         return None
+    if len(source.head) >= LONGEST_HEADER and b"\n" not in source.head[:LONGEST_HEADER] and not source.in_folder:
+        raise FileError(source.account.name, why_unrecognised(source, "its first line is longer than 64 KB"))
     return _arff(source) or _published(source) or _any_csv(source)
+
+
+def _refuse_if_wide(source: Input, columns: int) -> None:
+    if columns > _MOST_COLUMNS:
+        raise FileError(source.account.name, f"it has {columns:,} columns, and a table may have {_MOST_COLUMNS:,}")
 
 
 def _text_table(
     source: Input, layout: Layout, headings: Sequence[str], kind: str, published: Published | None
 ) -> Table:
+    _refuse_if_wide(source, len(headings))
     source.account.format = published.name if published else kind
     names = column_names(headings)
     rows = TextRows(source, layout, names, is_arff=kind == "ARFF")
@@ -98,18 +108,20 @@ def _any_csv(source: Input) -> Table | None:
 
 def _parquet(source: Input) -> Table:
     account = source.account
-    is_plain_file = source.path and source.is_file and not source.is_compressed
-    frame = pl.scan_parquet(
-        source.path if source.path and is_plain_file else b"".join(source.held().chunks()), glob=False
-    )
+    frame = scan_parquet(source)
     try:
         schema = frame.collect_schema()
-    except pl.exceptions.PolarsError:
-        raise FileError(account.name, "this Parquet file is damaged or cut off") from None
-    headings = [name for name, kind in schema.items() if not (kind.is_nested() or kind == pl.Binary)]
+    except DAMAGE as error:
+        raise FileError(account.name, why_damaged(error)) from None
+    _refuse_if_wide(source, len(schema))
+    places = {
+        name: place for place, (name, kind) in enumerate(schema.items()) if not (kind.is_nested() or kind == pl.Binary)
+    }
+    headings = list(places)
     names, published = column_names(headings), published_with(headings)
     account.format = published.name if published else "Parquet"
-    frame = frame.select(pl.nth(schema.names().index(old)).alias(new) for old, new in zip(headings, names, strict=True))
+    columns = (within_calendar(pl.nth(place), schema[heading]) for heading, place in places.items())
+    frame = frame.select(column.alias(name) for column, name in zip(columns, names, strict=True))
 
     def blocks(numbers: Collection[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
         is_number = {name: kind.is_numeric() for name, kind in frame.collect_schema().items()}
@@ -118,11 +130,11 @@ def _parquet(source: Input) -> Table:
             for name in (*numbers, *texts)
         )
         try:
-            for rows in wanted.collect_batches(chunk_size=_PARQUET_ROWS, lazy=True):
+            for rows in wanted.collect_batches(chunk_size=BATCH_ROWS, lazy=True):
                 lines = pl.int_range(len(rows), eager=True).alias(LINE) + (account.read + 1)
                 account.read += len(rows)
                 yield parse_numbers(rows.with_columns(lines), numbers, Numbers(), account)
-        except pl.exceptions.PolarsError:
-            raise FileError(account.name, "this Parquet file is damaged or cut off") from None
+        except DAMAGE as error:
+            raise FileError(account.name, why_damaged(error)) from None
 
     return Table(account, headings, names, published, Numbers(), blocks)

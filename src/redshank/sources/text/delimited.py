@@ -18,7 +18,8 @@ from redshank.sources.text.records import skip_rows
 SEPARATORS = ",\t;|"
 _TOP_LINES = 20  # titles and export details may come before the table
 _SAMPLE_LINES = 100
-_LONGEST_LINE = 1 << 14
+LONGEST_HEADER = 1 << 16
+_TELLING_LETTERS = 40  # of a heading; a pattern of very many would be too large to compile
 _LINE, _TEXT = pl.col("line"), pl.col("text")
 
 Spellings: TypeAlias = Mapping[str, Sequence[str]]
@@ -39,7 +40,8 @@ class Layout:
 
     def heading_pattern(self, place: int) -> str:
         """Matches any spelling of a column's heading."""
-        return r"[\W_]*".join(["(?i)^", *self.headings[place], "$"])
+        key = self.headings[place]
+        return r"[\W_]*".join(["(?i)^", *key[:_TELLING_LETTERS], "$" * (len(key) <= _TELLING_LETTERS)])
 
     def require(self, columns: Spellings, names: Sequence[str], account: Account) -> None:
         places = self.places(columns)
@@ -99,7 +101,7 @@ def row_lines(block: LineBlock, layout: Layout) -> pl.DataFrame:
 
 def _top_lines(head: bytes, count: int) -> list[str]:
     return [
-        line[:_LONGEST_LINE].decode("utf-8-sig", "replace").partition("\r")[0]
+        line[:LONGEST_HEADER].decode("utf-8-sig", "replace").partition("\r")[0]
         for line in head.split(b"\n", count)[:count]
     ]
 

@@ -2,7 +2,7 @@
 
 import codecs
 import mmap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,6 +34,22 @@ class LineBlock:
         """`line` and `text`, of the lines that are not blank."""
         lines = pl.read_lines(self.data).select(self.numbers(), text=pl.first())
         return lines.filter(pl.col("text").str.contains(r"\S"))
+
+
+@dataclass(frozen=True)
+class _JoinedBlock(LineBlock):
+    parts: Sequence[LineBlock]
+
+    def numbers(self) -> pl.Expr:
+        lines = np.concatenate([np.arange(part.count) + part.first_line for part in self.parts])
+        return pl.lit(pl.Series("line", lines))
+
+
+def join_blocks(blocks: Sequence[LineBlock]) -> LineBlock:
+    """Each line keeps its number."""
+    return (
+        _JoinedBlock(b"".join(each.data for each in blocks), blocks[0].first_line, blocks) if blocks[1:] else blocks[0]
+    )
 
 
 def line_blocks(source: Input) -> Iterator[LineBlock]:

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
 
 from redshank.schema.ledger import Account
 from redshank.sources.inputs import Input
-from redshank.sources.text.lines import LineBlock, line_blocks
+from redshank.sources.text.lines import LineBlock, join_blocks, line_blocks
 from redshank.sources.text.records import skip_rows
 from redshank.sources.zeek.fields import FIELDS
 
@@ -25,42 +29,45 @@ class TsvLog:
         self._account, self._header = account, _Header()
 
     def rows(self, block: LineBlock) -> Iterator[pl.DataFrame]:
-        header = self._header
-        for part in _parts(block):
-            if isinstance(part, str):
-                header.update(part)
-            elif len(rows := _read(part, header, self._account)):
+        """Neighbouring runs of lines under the same header are parsed as one, since each parse has a fixed cost."""
+        for header, runs in groupby(self._runs(block), itemgetter(0)):
+            if len(rows := _read(join_blocks([run for _, run in runs]), header, self._account)):
                 yield rows if "_path" in rows else rows.with_columns(_path=pl.lit(header.path, pl.String))
 
+    def _runs(self, block: LineBlock) -> Iterator[tuple["_Header", LineBlock]]:
+        for part in _parts(block):
+            if isinstance(part, str):
+                self._header = self._header.after(part)
+            else:
+                yield self._header, part
 
+
+@dataclass(frozen=True)
 class _Header:
-    def __init__(self) -> None:
-        self.separator = "\t"
-        self._values = {"#unset_field": "-", "#empty_field": "(empty)"}
+    separator: str = "\t"
+    unset_field: str = "-"
+    empty_field: str = "(empty)"
+    path: str | None = None
+    fields: str = ""
 
-    def update(self, line: str) -> None:
+    def after(self, line: str) -> "_Header":
         if escaped := re.fullmatch(r"#separator \\x([0-7][0-9a-fA-F])", line):
-            self.separator = chr(int(escaped[1], 16))
-        elif re.fullmatch(r"#separator [!-~]", line):
-            self.separator = line[-1]
-        else:
-            name, _, value = line.partition(self.separator)
-            if name in ("#unset_field", "#empty_field", "#path", "#fields"):
-                self._values[name] = value
-
-    @property
-    def path(self) -> str | None:
-        return self._values.get("#path")
+            return replace(self, separator=chr(int(escaped[1], 16)))
+        if re.fullmatch(r"#separator [!-~]", line):
+            return replace(self, separator=line[-1])
+        name, _, value = line[1:].partition(self.separator)
+        return replace(self, **{name: value}) if name in ("unset_field", "empty_field", "path", "fields") else self
 
     @property
     def nulls(self) -> list[str]:
-        return [self._values["#unset_field"], self._values["#empty_field"]]
+        return [self.unset_field, self.empty_field]
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """A field that is not read is named by its place. IoT-23's labels, parted by spaces, are one such field."""
-        fields = re.sub(r"\bid_(?=orig|resp)", "id.", self._values.get("#fields", "")).split(self.separator)
-        return [name if name in FIELDS and name not in fields[:at] else str(at) for at, name in enumerate(fields)]
+        fields = re.sub(r"\bid_(?=orig|resp)", "id.", self.fields).split(self.separator)
+        places = {fields.index(name): name for name in FIELDS.keys() & fields}
+        return [places.get(at, str(at)) for at in range(len(fields))]
 
 
 def _parts(block: LineBlock) -> Iterator[str | LineBlock]:
