@@ -1,5 +1,6 @@
 """What a newcomer types."""
 
+import zipfile
 from pathlib import Path
 
 import click
@@ -19,6 +20,8 @@ def said(tmp_path, monkeypatch):
         Path(name).write_bytes(pcap([]))
     Path("conn.log").write_text("#separator \\x09\n")
     Path("table.csv").write_text("size,label\n1,normal\n")
+    with zipfile.ZipFile("table.xlsx", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
 
     def run(line):
         result = CliRunner().invoke(redshank, line.split())
@@ -37,6 +40,7 @@ def said(tmp_path, monkeypatch):
         ("train -o conn.log a.pcap", "conn.log: it is a Zeek log, and would be overwritten"),
         ("analyze a.pcap -o page.html", "use --report page.html"),
         pytest.param(f"explain {'x' * 300} a.pcap", "is not an address or a host name", id="a long host"),
+        ("evaluate table.xlsx", "save it as CSV"),
         ("analyze table.csv", "is for train, score and evaluate"),
         ("explain a.pcap 10.0.0.1", "redshank explain 10.0.0.1 a.pcap"),
         ("explain desk-1 missing.pcap", "missing.pcap: No such file"),

@@ -77,6 +77,8 @@ def why_unrecognised(source: Input, otherwise: str) -> str:
 def _flaw(head: bytes) -> str | None:
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "it is UTF-16 text; save it as UTF-8"
+    if head.startswith(b"PK\x03\x04") and (b"xl/work" in head or b"opendocument.spreadsheet" in head):
+        return "it is a spreadsheet's own file; save it as CSV"
     if b"\r" in head.rstrip() and b"\n" not in head.rstrip() and b"\0" not in head:
         return "its lines end in a bare carriage return; save it with LF or CRLF"
     return None
