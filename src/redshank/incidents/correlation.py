@@ -11,9 +11,11 @@ Five things tie evidence together, each within a gap of time:
 Sharing a target is not among them: every server has many unrelated visitors.
 """
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
+from itertools import chain
 
 from redshank.schema.findings import Evidence
 
@@ -52,8 +54,7 @@ def correlate(evidence: Iterable[Evidence], gap: timedelta) -> list[list[Evidenc
     for index, item in enumerate(items):
         by_culprit[_culprit(item)].append(index)
     for deeds in by_culprit.values():
-        for position, index in enumerate(deeds):
-            groups.join(index, _earlier_deed(items, index, deeds, position, gap))
+        _join_deeds(items, deeds, groups, gap)
     _follow_break_ins(items, groups, gap)
     _join_effects(items, groups)
     _join_controllers(items, groups, gap)
@@ -76,15 +77,21 @@ def _is_near(one: Evidence, other: Evidence, gap: timedelta) -> bool:
     return max(one.start, other.start) - min(one.end, other.end) <= gap
 
 
-def _earlier_deed(items: list[Evidence], index: int, deeds: list[int], position: int, gap: timedelta) -> int | None:
-    """Another deed of the same culprit that this one belongs with."""
-    item = items[index]
-    if not item.is_weak:
-        strong = (other for other in reversed(deeds[:position]) if not items[other].is_weak)
-        return next((other for other in strong if _is_near(item, items[other], gap)), None)
-    near = (other for other in deeds if other != index and _is_near(item, items[other], gap))
-    related = (other for other in near if _explains(items[other], item))
-    return min(related, key=lambda other: items[other].is_weak, default=None)
+def _join_deeds(items: list[Evidence], deeds: list[int], groups: _Groups, gap: timedelta) -> None:
+    """Of one culprit. A gateway may have thousands of weak ones, so those meet only where they share a target."""
+    strong = [index for index in deeds if not items[index].is_weak]
+    for position, index in enumerate(strong):
+        earlier = (strong[each] for each in reversed(range(position)))
+        groups.join(index, next((other for other in earlier if _is_near(items[index], items[other], gap)), None))
+    weak, aimed_at = [index for index in deeds if items[index].is_weak], defaultdict[str, list[int]](list)
+    for index in weak:
+        for target in items[index].targets:
+            aimed_at[target].append(index)
+    for index in weak:
+        item = items[index]
+        others = chain(strong, heapq.merge(*(aimed_at[target] for target in item.targets)))
+        near = (other for other in others if other != index and _is_near(item, items[other], gap))
+        groups.join(index, next((other for other in near if _explains(items[other], item)), None))
 
 
 def _explains(other: Evidence, weak: Evidence) -> bool:

@@ -26,9 +26,11 @@ _CUT_SHORT = "bins cut in two by the full flow table, which lowers their counts"
 class BinMeter(Meter):
     """Gives the table `bins`, always in whole bins. A packet that is a little late counts in the bin that is open."""
 
-    def __init__(self, most_flows: int, ledger: Ledger) -> None:
+    def __init__(self, most_flows: int, ledger: Ledger, is_prompt: bool = True) -> None:
+        """Unless it `is_prompt`, a bin that has ended waits for enough others to make a batch worth its cost."""
         # The outbox holds a full table on top of a batch, so the kernel never has to pause.
         super().__init__(MeterSettings(max_flows=most_flows), ledger, False, most_flows + _ENOUGH_FLOWS)
+        self._is_prompt = is_prompt
         self._bin: int | None = None
         self._last_id = 0  # of the flows of earlier bins
         self._ended: list[tuple[int, int]] = []  # each bin in the outbox: its time, and where its flows end
@@ -41,7 +43,7 @@ class BinMeter(Meter):
         runs = list(self._runs(packets))
         for number, (time, rows) in enumerate(runs, 1):
             if time != self._bin:
-                yield from self._end_bin(is_due=number == len(runs))
+                yield from self._end_bin(is_due=self._is_prompt and number == len(runs))
                 self._bin = time
             yield from self._count(rows)
 

@@ -84,7 +84,7 @@ def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     packets = decode(read_frames(inputs, reading.span), [source.account for source in inputs], settings)
     meters = [] if reading.bins_only else [Meter(settings, reading.ledger, reading.details)]
     if reading.bins:
-        meters.append(BinMeter(settings.max_flows, reading.ledger))
+        meters.append(BinMeter(settings.max_flows, reading.ledger, is_prompt=False))
     decoded = ahead(noting_exports(packets, reading.ledger))
     return _metered(meters, decoded, reading.packets) if reading.packets or meters[1:] else meters[0].run(decoded)
 
