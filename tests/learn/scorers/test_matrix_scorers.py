@@ -8,7 +8,7 @@ from sklearn.svm import OneClassSVM
 
 from redshank.learn.scorers.dense import DenseLayer, Network
 from redshank.learn.scorers.kernel_machine import KernelMachine
-from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote
+from redshank.learn.scorers.neighbours import NeighbourDistance, NeighbourVote, nearest
 from redshank.learn.scorers.products import floats
 
 RANDOM = np.random.default_rng(0)
@@ -30,6 +30,13 @@ def test_a_kernel_machine_matches_libsvm():
 def test_neighbour_distances_match_the_library():
     distances, _ = NearestNeighbors(n_neighbors=5).fit(POINTS).kneighbors(ROWS)
     np.testing.assert_allclose(DISTANCE(ROWS)[:, 0], distances.mean(axis=1), rtol=1e-5)
+
+
+@pytest.mark.parametrize("count", [32, 33, 120])
+def test_few_neighbours_or_many_are_the_nearest_and_ties_go_to_the_first(count):
+    points = floats(np.random.default_rng(1).integers(3, size=(120, 4)))
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    assert (nearest(points, points, count)[0] == np.argsort(distances, kind="stable")[:, :count]).all()
 
 
 def test_a_stored_point_is_at_no_distance_from_itself():

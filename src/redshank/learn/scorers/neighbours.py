@@ -10,6 +10,7 @@ from redshank.learn.scorers.scorer import Matrix, Scorer, require, require_indic
 
 MOST_NEIGHBOURS = 256
 _MOST_POINTS, _MOST_CLASSES = 1 << 17, 1 << 12
+_FEW_NEIGHBOURS = 32
 
 
 def nearest(rows: Matrix, points: Matrix, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -19,11 +20,19 @@ def nearest(rows: Matrix, points: Matrix, count: int) -> tuple[np.ndarray, np.nd
 
     def search(block: Matrix) -> np.ndarray:
         indices, distances = np.empty((len(block), count), np.int32), np.empty((len(block), count), np.float32)
-        pick_nearest(block, points, block @ expanded, indices, distances)
+        ranks = block @ expanded
+        pick_nearest(block, points, ranks, _bars(ranks, count), indices, distances)
         return np.stack([indices, distances], axis=1)
 
     found = in_blocks(search, rows, spare=1)
     return found[:, 0].astype(np.intp), found[:, 1]
+
+
+def _bars(ranks: Matrix, count: int) -> Matrix:
+    """Just over each row's last wanted rank. For many neighbours, that saves keeping all the passing ones in order."""
+    if count <= _FEW_NEIGHBOURS:
+        return np.full(len(ranks), np.inf, np.float32)
+    return floats(np.nextafter(np.partition(ranks, count - 1)[:, count - 1], np.float32(np.inf)))
 
 
 @dataclass(frozen=True)

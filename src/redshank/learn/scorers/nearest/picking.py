@@ -8,13 +8,13 @@ _STRIDE = 32
 
 
 @kernel
-def pick_nearest(rows: Array, points: Array, ranks: Array, indices: Array, distances: Array) -> None:
-    """Fill in the points of lowest rank for each row, and their distances.
+def pick_nearest(rows: Array, points: Array, ranks: Array, bars: Array, indices: Array, distances: Array) -> None:
+    """Fill in the points of lowest rank for each row, and their distances. Enough ranks lie under the row's bar.
 
     Ranks come from a matrix product, which rounds away short distances, so those of the chosen are measured again.
     """
     for row in range(len(rows)):
-        _keep_lowest(ranks[row], indices[row], distances[row])
+        _keep_lowest(ranks[row], bars[row], indices[row], distances[row])
         for place in range(indices.shape[1]):
             point, total = points[indices[row, place]], 0.0
             for column in range(len(point)):
@@ -23,9 +23,9 @@ def pick_nearest(rows: Array, points: Array, ranks: Array, indices: Array, dista
 
 
 @helper
-def _keep_lowest(ranks: Array, indices: Array, lowest: Array) -> None:
+def _keep_lowest(ranks: Array, first_bar: float, indices: Array, lowest: Array) -> None:
     for place in range(len(indices)):
-        indices[place], lowest[place] = 0, np.inf
+        indices[place], lowest[place] = 0, first_bar
     for first in range(0, len(ranks), _STRIDE):
         # Few strides hold a candidate, and this test has no branch, so it runs on vectors.
         stride, bar, candidates = ranks[first : first + _STRIDE], lowest[-1], np.int32(0)
