@@ -49,6 +49,11 @@ class Training(NamedTuple):
         kept[held] = False
         return self.only(kept), self.only(held if len(held) else benign).inputs()
 
+    def share_of_each_class(self, share: float) -> np.ndarray:
+        """Random row indices. A class of only a few rows gives none."""
+        members = (self.random.permutation(np.flatnonzero(self.codes == code)) for code in np.unique(self.codes))
+        return np.concatenate([rows[: int(share * len(rows))] for rows in members])
+
     def in_sequence(self, senders: pl.DataFrame, earlier: int) -> "Training":
         windows = History(earlier).windows(senders, self.rows)
         if windows.backward_share() > _MOST_BACKWARD:

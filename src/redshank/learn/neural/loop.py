@@ -116,11 +116,10 @@ def train(
 
 
 def _split(training: Training, holds_out: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to fit on, and those to stop by. A class of only a few rows keeps them all."""
+    """The rows to fit on, and those to stop by."""
     codes = training.codes
     share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(codes)) * holds_out
-    members = (training.random.permutation(np.flatnonzero(codes == code)) for code in np.unique(codes))
-    held = np.concatenate([rows[: int(share * len(rows))] for rows in members])
+    held = training.share_of_each_class(share)
     held = held if len(held) >= _FEWEST_HELD_OUT else held[:0]
     return np.setdiff1d(np.arange(len(codes)), held, assume_unique=True), held
 

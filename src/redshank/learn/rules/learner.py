@@ -49,9 +49,7 @@ class RuleLearner(Classifier):
 def hold_out(training: Training) -> tuple[Training, Training]:
     """The rows to search, and a fifth of each class on which to count what the rules are worth."""
     is_held = np.zeros(len(training.codes), bool)
-    for code in range(training.classes):
-        own = training.random.permutation(np.flatnonzero(training.codes == code))
-        is_held[own[: int(_HELD_OUT_SHARE * len(own))]] = True
+    is_held[training.share_of_each_class(_HELD_OUT_SHARE)] = True
     return training.only(~is_held), training.only(is_held)
 
 
