@@ -17,7 +17,7 @@ from redshank.schema.allowing import Allowance
 from redshank.schema.findings import Evidence
 from redshank.schema.ledger import Ledger
 from redshank.schema.settings import Settings
-from redshank.schema.tables import CLOCKS, Batch, Table
+from redshank.schema.tables import CLOCKS, TRAFFIC, Batch, Table
 from redshank.schema.wording import counted, listed
 
 
@@ -99,11 +99,12 @@ class Engine:
             self.onlooker(table, pane)
         if table == "dns":
             pane = self.site.relays.own_queries(pane)
-        if self.allowances and table not in ("features", "packets", "calls"):  # the first two count as flows
-            self._allowed += pane.select(_covered(self.allowances, pane).sum()).item()
+        in_force = self.allowances if table in TRAFFIC else []
+        if in_force and table not in ("features", "packets"):  # these count as flows
+            self._allowed += pane.select(_covered(in_force, pane).sum()).item()
         for detector in self.detectors:
             if detector.table == table and self._can_see(detector):
-                allowances = [each for each in self.allowances if each.applies_to(detector.kind) and table != "calls"]
+                allowances = [each for each in in_force if each.applies_to(detector.kind)]
                 rows = raw if detector.takes_raw else pane
                 rows = rows.filter(~_covered(allowances, rows)) if allowances else rows
                 if len(rows):
@@ -144,7 +145,7 @@ class Engine:
             if detector.evicted:
                 ledger.losses[f"rows evicted from the full state of {detector.name}"] += detector.evicted
         blind: dict[str, list[str]] = {}
-        has_traffic = any(table != "calls" for table, _ in self._filled)
+        has_traffic = any(table in TRAFFIC for table, _ in self._filled)
         for detector in self.detectors:
             if detector.needs and has_traffic and not self._can_see(detector):
                 blind.setdefault(detector.needs.lacking, []).append(detector.needs.unchecked)

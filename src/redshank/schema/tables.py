@@ -203,6 +203,9 @@ CLOCKS: Mapping[Table, str] = {
 }
 """The column by which each table is roughly in order."""
 
+TRAFFIC = frozenset(CLOCKS) - {"calls"}
+"""The tables whose rows have network endpoints."""
+
 Batch: TypeAlias = dict[Table, pl.DataFrame]
 """The next rows of some tables. Where one batch ends and the next begins never affects a result."""
 
