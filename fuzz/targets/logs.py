@@ -18,14 +18,15 @@ from redshank.sources.tables import read_dataset
 __all__ = ["LARGEST", "check", "mutate", "seeds"]
 LARGEST = 32768
 _ROW_FOR_ROW = {"Argus", "CICFlowMeter", "CSV", "JSON Lines", "Parquet", "auditd", "strace", "UNM trace"}
-_WORD = re.compile(rb'"[^"\n]*"|[\w.:/+-]+')
+_WORD = re.compile(rb'"[^"\n]*"|[\d/-]+ \d+:[\d:.]+|[\w.+-][\w.:/+-]*')
+_NEST = re.compile(rb"\{[^{}]*\}|\[[^][]*\]")
 _ODD_WORDS = [
     *b"0 -1 256 65536 1e400 -1e308 1e19 nan inf 1,5 1.234 0x 0xffffffffffffffff null true - (empty) line text".split(),
     *b'{} [] [[]] [null] [1,"a"] {"a":1} "" "1" "\\ud800" "\\u0000" "a\\nb" " \' \\ # { } * ^a$ ( [ :: 1.2.3'.split(),
     *b"9223372036854775807 -9223372036854775808 18446744073709551616 99999999999 4294967296 253402300800".split(),
-    *(b"0000-00-00 00:00:00", b"9999-12-31 23:59:60", b'"9999-12-31T23:59:59.9+2359"', b"31/3/24 1:30 pm +99:99"),
+    *(b"0000-01-01 00:00:00", b"9999-12-31 23:59:60", b'"9999-12-31T23:59:59.9+2359"', b"31/3/24 1:30 pm +99:99"),
     *(b"", b" ", b"\t", b",", b";", b"\r", b"\n", b"\0", b"\xff", "\u0663\u0664".encode(), "\u0130\u00b2".encode()),
-    *("\u2028".encode(), b"\xef\xbb\xbf", b"9" * 5000, b"[" * 2000 + b"]" * 2000),
+    *("\u2028".encode(), b"\xef\xbb\xbf", b"9" * 45, b"9" * 500, b"[" * 200 + b"]" * 200),
 ]
 _ODD_COLUMNS = [
     *(pl.lit(value) for value in (None, -1, 1e308, float("nan"), 2**63, "x", b"\xff", True, [1])),
@@ -69,19 +70,24 @@ def mutate(content: bytes, random: Random, edit: Callable[[bytes], bytes]) -> by
     """Each input costs far more than its lines do, so several of them are changed at once."""
     if content.startswith((b"PAR1", b"PK")):
         return edit(content)[: len(content)] if random.random() < 0.5 else _with_odd_column(random)
-    lines = content.split(b"\n")
-    for _ in range(random.choice([1, 1, 3, 8])):
+    lines, words = content.split(b"\n"), _WORD.findall(content) or _ODD_WORDS
+    if random.random() < 0.6:
+        rows = random.sample(lines[-7:], min(3, len(lines)))
+        return b"\n".join(lines[:24] + [_with_odd_word(row, words, random) for row in rows * 20])
+    for _ in range(random.choice([1, 1, 3])):
         place, choice = random.randrange(len(lines)), random.random()
-        words = list(_WORD.finditer(line := lines[place]))
-        if words and choice < 0.7:
-            word = random.choice(words)
-            new = random.choice(_ODD_WORDS if choice < 0.55 else _WORD.findall(content) or _ODD_WORDS)
-            lines[place] = line[: word.start()] + new + line[word.end() :]
-        elif choice < 0.85:
-            lines[place] = edit(line)
+        if choice < 0.85:
+            lines[place] = _with_odd_word(lines[place], words, random) if choice < 0.65 else edit(lines[place])
         else:
-            lines = random.choice([lines[: place + 1], [*lines, line], [*lines[:place], *lines[place + 1 :]] or lines])
+            lines = random.choice([lines[: place + 1], [*lines[:place], *lines[place + 1 :]] or lines])
     return b"\n".join(lines)
+
+
+def _with_odd_word(line: bytes, usual: list[bytes], random: Random) -> bytes:
+    if not (words := [*_WORD.finditer(line), *_NEST.finditer(line, 1)]):
+        return line
+    word = random.choice(words)
+    return line[: word.start()] + random.choice(_ODD_WORDS if random.random() < 0.8 else usual) + line[word.end() :]
 
 
 def _with_odd_column(random: Random) -> bytes:

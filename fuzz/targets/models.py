@@ -9,11 +9,12 @@ import polars as pl
 
 import redshank
 from fuzz.model_edits import mutate, repacked
-from fuzz.reading import as_files
+from fuzz.reading import as_files, one_in
 from redshank.learn.model import Model
 from redshank.learn.model_file import load_trained, save_model
 from redshank.learn.registry import DETECTORS, TRACE_DETECTORS, Entry
 from redshank.learn.traces.model import TraceModel
+from redshank.pipeline.rulebooks import rulebook_of
 from tests.support.connections import connections
 from tests.support.sites import browsing
 
@@ -41,6 +42,8 @@ def check(content: bytes) -> None:
             redshank.analyze(flows, model=path, only="baseline")
         return
     assert scores.is_finite().all()
+    if one_in(4, content):
+        rulebook_of(model)
 
 
 @cache

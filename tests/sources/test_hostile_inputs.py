@@ -1,6 +1,7 @@
 """What fuzzing found, and inputs past a limit."""
 
 import gzip
+import json
 import zipfile
 from threading import Event
 
@@ -100,3 +101,17 @@ def test_a_zeek_header_may_repeat_a_field_very_often(stored):
 )
 def test_no_pattern_backtracks_without_end(line, stored):
     assert recognise(Input(stored(line), Event())) is None
+
+
+def test_json_of_the_wrong_shape_or_size_costs_no_more_than_its_line(stored):
+    time = "2024-05-01T12:00:00.1+0200"
+    event = {"event_type": "flow", "src_ip": "10.0.0.1", "dest_ip": "10.0.0.2", "flow": {"start": time, "end": time}}
+    oddities = [{}, {"vlan": 5}, {"flow": "x"}, {"flow_id": 10**45}, {"tcp": [1]}, {}]
+    rows, account, _ = read(stored("\n".join(json.dumps(event | each) for each in oddities)))
+    assert len(rows) == account.used == 4
+    assert account.first_lines == {"no valid time": [3], "not a JSON object": [4]}
+
+
+def test_a_year_that_python_lacks_is_no_time(stored):
+    with pytest.raises(FileError, match="no valid time, first at line 2"):
+        read(stored("start,src_ip,dst_ip\n0000-01-01 00:00,::1,::2\n"), time_zone="Europe/London")

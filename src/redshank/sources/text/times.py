@@ -1,6 +1,6 @@
 """Times as logs and spreadsheets spell them, with or without a zone."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -137,8 +137,7 @@ class _Zone:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._latest: datetime | None = None
-        self._turned_back: datetime | None = None
+        self._latest = self._turned_back = pl.lit(None, TIME)
 
     def to_utc(self, wall: pl.Series) -> pl.Series:
         early = self._localise(wall, "earliest")
@@ -155,15 +154,18 @@ class _Zone:
     def _unfold(self, early: pl.Series, late: pl.Series) -> pl.Series:
         """A repeated time is the later of the two once the log has stepped back by over half the repeat."""
         first, second = pl.col("early"), pl.col("late")
-        latest = pl.max_horizontal(first.cum_max(), pl.lit(self._latest, TIME))
+        latest = pl.max_horizontal(first.cum_max(), self._latest)
         step_back = pl.when((first != second) & (latest - first > (second - first) / 2)).then(first)
-        turned_back = step_back.forward_fill().fill_null(pl.lit(self._turned_back, TIME))
+        turned_back = step_back.forward_fill().fill_null(self._turned_back)
         times = pl.DataFrame({"early": early, "late": late}).select(
             time=pl.when((first - turned_back).abs() < timedelta(days=1)).then(second).otherwise(first),
             latest=latest,
             turned_back=turned_back,
         )
-        _, self._latest, self._turned_back = times.row(-1)
+        # As numbers, since Python's dates cannot hold every year that a log may name.
+        _, self._latest, self._turned_back = (
+            pl.lit(each, pl.Int64).cast(TIME) for each in times.cast(pl.Int64).row(-1)
+        )
         return times["time"]
 
 
