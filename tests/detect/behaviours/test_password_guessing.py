@@ -45,8 +45,9 @@ def test_spraying_is_one_attack_on_many_hosts(incidents_in, service, succeeds):
 
 
 @pytest.mark.parametrize("period", [30, 60, 300])
-def test_a_monitor_that_logs_in_all_day_is_silent(incidents_in, period):
-    assert incidents_in(lookalikes.login_monitor(Office(seed=7, hosts=8, hours=8), period)) == []
+@pytest.mark.parametrize("hours", [1, 8])
+def test_a_monitor_that_logs_in_throughout_is_silent(incidents_in, period, hours):
+    assert incidents_in(lookalikes.login_monitor(Office(seed=7, hosts=8, hours=hours), period)) == []
 
 
 @pytest.mark.parametrize("service", ["ssh", "rdp", "ftp"])

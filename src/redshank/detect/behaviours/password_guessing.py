@@ -118,7 +118,7 @@ class PasswordGuessing(Detector):
         mean = pl.sum("size") / alike
         is_uniform = pl.sum("size_squared") / alike - mean**2 <= (_SAME_SIZE * mean) ** 2
         seconds = (pl.max("end") - pl.min("start")).dt.total_seconds()
-        is_routine = (seconds >= self._limits.routine_hours * 3600) & (seconds > 0.8 * min(self.site.seconds, 86_400))
+        is_routine = seconds > 0.8 * max(self._limits.routine_hours * 3600, min(self.site.seconds, 86_400))
         gaps = pl.col("start").sort().diff().dt.total_seconds()
         is_timer = ((gaps - gaps.median()).abs().median() <= _TIMER_SLACK * gaps.median()).fill_null(False)
         is_routine &= self.site.home.holds("src_ip").first() & is_timer & (pl.len() >= _FEWEST_ROUNDS)
