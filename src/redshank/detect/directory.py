@@ -14,7 +14,7 @@ import polars as pl
 from redshank.detect.outcomes import WEB_PORTS
 from redshank.schema.addresses import ADDRESS, NO_SINGLE_HOST, address_number, address_text, mac_text, within
 from redshank.schema.findings import Evidence, Incident
-from redshank.schema.tables import TIME, Table
+from redshank.schema.tables import TIME, Table, detached
 
 _Value = TypeVar("_Value")
 _MOST_ROWS = 200_000
@@ -42,10 +42,10 @@ class _Spans:
         """The rows have a `time` in place of `start` and `end`."""
         keys = self.rows.columns[:-2]
         spans = rows.group_by(keys).agg(start=pl.min("time"), end=pl.max("time")).collect()
-        self.rows = pl.concat([self.rows, spans])
+        self.rows = pl.concat([self.rows, detached(spans)])
         if len(self.rows) > 2 * _MOST_ROWS:
             merged = self.rows.group_by(keys).agg(pl.min("start"), pl.max("end"))
-            self.rows = merged.top_k(_MOST_ROWS, by=["end", *keys])
+            self.rows = detached(merged.top_k(_MOST_ROWS, by=["end", *keys]))
 
 
 class _Timelines(Generic[_Value]):

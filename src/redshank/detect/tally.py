@@ -9,6 +9,7 @@ import polars as pl
 
 from redshank.detect.sifting import key_totals, may_reach
 from redshank.schema.settings import WindowSettings
+from redshank.schema.tables import detached
 
 _FEW_ROWS = 5000
 _TIME_BITS = 55
@@ -55,6 +56,7 @@ class Tally:
             self.rows = pl.concat([rows.filter(~repeats), self._merge(rows.filter(repeats))], how="vertical_relaxed")
         if (excess := len(self.rows) - self._most_rows) > 0:
             self._evict(excess, inside)
+        self.rows = detached(self.rows)
         return self.rows
 
     def _merge(self, rows: pl.DataFrame) -> pl.DataFrame:

@@ -229,6 +229,11 @@ def swap_sides(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.rename({name: other.get(name[:4], name[:4]) + name[4:] for name in frame.columns})[frame.columns]
 
 
+def detached(frame: pl.DataFrame) -> pl.DataFrame:
+    """With a copy of its text. Otherwise a few rows that are kept hold on to all the text that they were read with."""
+    return frame.with_columns(pl.col(pl.String) + "") if pl.String in frame.dtypes else frame
+
+
 def empty(columns: Columns) -> pl.DataFrame:
     return pl.DataFrame(schema=columns)
 
