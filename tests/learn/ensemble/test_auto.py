@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from redshank.learn.ensemble import novelty
 from redshank.learn.ensemble.auto import Auto
 from redshank.learn.model_file import load_model, save_model
 from redshank.schema.errors import DataError
@@ -70,3 +71,11 @@ def test_a_handful_of_equal_rows_still_gives_a_sound_model(labels):
     model = small().fit(frame, labels).model_
     model.check()
     assert not model.score(frame)["alarm"].any()
+
+
+def test_the_approximate_axes_of_a_wide_table_are_near_the_exact_ones(monkeypatch):
+    random = np.random.default_rng(0)
+    rows = (random.normal(size=(200, 23)) @ random.normal(size=(23, 60)) + random.normal(size=(200, 60))).astype("f4")
+    exact = novelty._projection(rows, 0, 60, whiten=True)
+    monkeypatch.setattr(novelty, "_MOST_EXACT_INPUTS", 50)
+    assert np.allclose(abs(novelty._projection(rows, 0, 60, whiten=True)(rows)), abs(exact(rows)), atol=0.05)

@@ -5,17 +5,19 @@ import warnings
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.extmath import randomized_svd
 
 from redshank.learn.contract import Training
 from redshank.learn.scorers.dense import Network
 from redshank.learn.scorers.neighbours import RelativeDistance, nearest
-from redshank.learn.scorers.products import floats
+from redshank.learn.scorers.products import floats, squared_norms
 from redshank.learn.scorers.scorer import Matrix, Scorer
 from redshank.learn.scorers.views import Projection, WithRanks
 
 _QUANTILES, _AXES, _ROWS_PER_PROTOTYPE = 128, 23, 3
 _LEAST_VARIANCE = 0.0025  # in ranks: no direction is magnified more than 20 times
 _LEAST_RADIUS = 1e-3
+_MOST_EXACT_INPUTS = 400  # the cost of exact axes grows with the cube of the inputs
 
 
 def fit_ranks(benign: Matrix) -> WithRanks:
@@ -45,19 +47,24 @@ def rank_distance(benign: Training, first: int, prototypes: int) -> Scorer:
     return Network((view, RelativeDistance(points, np.ones(len(points), np.float32))))
 
 
-def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The variances and their axes, largest first."""
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(rows, rowvar=False, ddof=0)))
-    return np.maximum(variances[::-1], 0), axes[:, ::-1]
+def _principal_axes(rows: Matrix) -> tuple[np.ndarray, np.ndarray, float]:
+    """The largest variances, their axes, and the mean variance along all other axes."""
+    if rows.shape[1] <= _MOST_EXACT_INPUTS:
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(rows, rowvar=False, ddof=0)))
+        kept, missed = np.split(np.maximum(variances[::-1], 0), [_AXES])
+        return kept, axes[:, ::-1][:, :_AXES], missed.mean() if len(missed) else 1
+    centred = rows - rows.mean(axis=0)
+    _, lengths, axes = randomized_svd(centred, min(_AXES, len(rows)), n_iter=4, random_state=0)
+    kept, total = lengths**2 / len(rows), squared_norms(centred).mean()
+    return kept, axes.T, max(total - kept.sum(), 0) / (rows.shape[1] - len(kept))
 
 
 def _projection(rows: Matrix, first: int, end: int, whiten: bool) -> Projection:
     run = rows[:, first:end]
-    variances, axes = principal_axes(run)
-    kept, missed = variances[:_AXES], variances[_AXES:]
-    spreads = np.sqrt(np.append(kept, missed.mean() if len(missed) else 1) + _LEAST_VARIANCE)
+    variances, axes, missed = _principal_axes(run)
+    spreads = np.sqrt(np.append(variances, missed) + _LEAST_VARIANCE)
     scales = 1 / spreads if whiten else np.ones(len(spreads))
-    return Projection(first, floats(run.mean(axis=0, dtype=np.float64)), floats(axes[:, :_AXES]), floats(scales))
+    return Projection(first, floats(run.mean(axis=0, dtype=np.float64)), floats(axes), floats(scales))
 
 
 def _prototypes(rows: Matrix, most: int, seed: int) -> Matrix:

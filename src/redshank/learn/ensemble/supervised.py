@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 from lightgbm import LGBMClassifier
+from scipy.linalg import cholesky, inv
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from redshank.learn.contract import Training
-from redshank.learn.ensemble.novelty import principal_axes
 from redshank.learn.scorers.dense import DenseLayer
 from redshank.learn.scorers.products import floats
 from redshank.learn.scorers.scorer import Scorer
@@ -50,8 +50,9 @@ def linear(training: Training, numbers: int) -> Scorer:
     """Logistic regression on inputs whitened by the benign rows. Unlike trees, it reaches beyond the known attacks."""
     scales = np.where(np.arange(training.rows.shape[1]) < numbers, _NUMBER_SCALE, 1)
     benign = training.rows[training.codes == 0]
-    variances, axes = principal_axes(benign * scales)
-    centre, whitening = benign.mean(axis=0), floats(scales[:, None] * axes / np.sqrt(variances + _LEAST_VARIANCE))
+    covariance = np.atleast_2d(np.cov(benign * scales, rowvar=False, ddof=0)) + _LEAST_VARIANCE * np.eye(len(scales))
+    # Any whitening gives the same regression, and this one is far cheaper than principal axes.
+    centre, whitening = benign.mean(axis=0), floats(scales[:, None] * inv(cholesky(covariance)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fitted = LogisticRegression(C=0.1, max_iter=40).fit(
             (training.rows - centre) @ whitening, np.sign(training.codes), _weights(training.codes)
