@@ -12,6 +12,8 @@ import polars as pl
 import pytest
 
 from redshank.learn.model_file import load_model, save_model
+from redshank.learn.scorers.fusion import Surprise
+from redshank.learn.scorers.neighbours import RelativeDistance
 from redshank.learn.scorers.trees import Trees
 from redshank.schema.errors import FileError
 from tests.support.connections import connections
@@ -121,6 +123,20 @@ DAMAGE = {
 def test_damage_is_named(cause, tmp_path):
     DAMAGE[cause](file := Opened())
     assert cause in refusal(file.write(tmp_path / "model"))
+
+
+@pytest.mark.parametrize(
+    "scorer",
+    [
+        RelativeDistance(np.ones((1, 1), np.float32), np.float32([1e-45])),
+        Surprise(np.array([[-1e308]]), np.ones((1, 1)), np.ones(1)),
+        Surprise(np.ones((1, 1)), np.array([[1e308]]), np.ones(1)),
+        Surprise(np.ones((1, 1)), np.ones((1, 1)), np.array([5e-324])),
+    ],
+)
+def test_finite_numbers_that_could_give_an_infinite_score_are_refused(scorer):
+    with pytest.raises(ValueError, match=r"divide by|overflow"):
+        scorer.check(1)
 
 
 def test_other_files_are_refused(tmp_path):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from redshank.learn.scorers.scorer import Matrix, Scorer, require, require_array
 
 _MOST_MEMBERS, _MOST_LEVELS = 32, 1 << 12
+_LARGEST = 1e36
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Surprise(Scorer):
         require_array("tails", self.tails, np.float64, inputs)
         require(self.levels.shape[1] <= _MOST_LEVELS, "there are too many benign levels")
         require((np.diff(self.levels) >= 0).all() and (self.tails > 0).all(), "the benign levels do not ascend")
+        largest = max(np.abs(self.levels).max(), np.abs(self.surprises).max())
+        require(largest <= _LARGEST and self.tails.min() >= 1 / _LARGEST, "the surprises could overflow")
         return 1
 
 

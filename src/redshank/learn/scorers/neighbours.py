@@ -70,7 +70,7 @@ class RelativeDistance(Scorer):
 
     def check(self, inputs: int) -> int:
         check_numbers("radii", self.radii, _check_points(self.points, 1, inputs))
-        require((self.radii > 0).all(), "the radii must be above 0")
+        require(self.radii.min() >= 1e-12, "the radii must be above 0, by enough to divide by")
         return 1
 
 
