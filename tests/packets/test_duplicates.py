@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.conversations import Conversation
 from tests.support.flows import meter, rows
 from tests.support.headers import UDP, ethernet, ip, udp
 
@@ -44,3 +45,10 @@ def test_a_scan_whose_ip_id_counts_up_with_its_port_has_no_copies(capture):
     probes = [ethernet(ip("10.0.0.7", "10.0.0.9", UDP, udp(40000, port), ident=port)) for port in range(1, 501)]
     flows, _ = meter(capture([(number / 10**6, probe) for number, probe in enumerate(probes)]))
     assert len(flows) == 500
+
+
+def test_copies_that_are_given_back_leave_no_input_with_more_used_than_read(capture):
+    packet = Conversation().up(0, "S")
+    flows, ledger = meter(*(capture([packet], f"{number}.pcap") for number in range(4)))
+    assert flows["src_packets"].to_list() == [4]
+    assert [(account.read, dict(account.skipped)) for account in ledger.accounts] == [(1, {})] * 4

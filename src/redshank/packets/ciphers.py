@@ -10,7 +10,6 @@ import numpy as np
 from redshank.native.jit import Array, Bytes, helper, inlined
 from redshank.native.machine import item, rotate, u8
 
-WORK_WORDS = 80  # a message schedule, a state, and an inner digest
 ROUND_KEY_WORDS = 44
 _WORD = 0xFFFFFFFF
 _PRIMES = [number for number in range(2, 312) if all(number % each for each in range(2, isqrt(number) + 1))]
@@ -54,7 +53,10 @@ def _compress(work: Array) -> None:
 
 @helper
 def hmac(key: Array, message: Bytes, work: Array, digest: Array) -> None:
-    """`key` and `digest` are eight words each, and may be the same. The message has at most 55 bytes."""
+    """`key` and `digest` are eight words each, and may be the same. The message has at most 55 bytes.
+
+    `work` has room for 80 words: a message schedule, a state, and an inner digest.
+    """
     for is_outer in range(2):
         for at in range(16):
             work[at] = (key[at] if at < 8 else 0) ^ (0x5C5C5C5C if is_outer else 0x36363636)

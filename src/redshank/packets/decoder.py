@@ -11,7 +11,7 @@ from redshank.packets.claims import new_claims, with_room
 from redshank.packets.decoding import decode_frames
 from redshank.packets.duplicates import new_sightings
 from redshank.packets.fragments import HELD_PACKETS, new_fragments
-from redshank.packets.records import CLAIM, FRAME, LAYERS, OVERLONG, PACKET, SKIP_REASONS
+from redshank.packets.records import CLAIM, DUPLICATE, FRAME, LAYERS, OVERLONG, PACKET, SKIP_REASONS
 from redshank.schema.ledger import Account
 from redshank.schema.protocols import SECOND
 from redshank.schema.settings import MeterSettings
@@ -57,6 +57,19 @@ class Decoder:
             if counts[OVERLONG]:
                 account.remarks["malformed: IP length beyond the end of the frame"] += counts[OVERLONG]
         self._counters[:] = 0
+        _share_refunds(self._accounts)
+
+
+def _share_refunds(accounts: Sequence[Account]) -> None:
+    """Copies that are given back all go to the input of the latest one, though other inputs may have lost them."""
+    reason = SKIP_REASONS[-DUPLICATE]
+    counts = [account.skipped[reason] for account in accounts]
+    owed = -sum(count for count in counts if count < 0)
+    for account, count in zip(accounts, counts, strict=True) if sum(counts) >= 0 else ():
+        taken = min(count, owed)
+        owed, account.skipped[reason] = owed - max(taken, 0), count - taken
+        if count == taken:
+            del account.skipped[reason]
 
 
 def decode(batches: Iterable[Frames], accounts: Sequence[Account], settings: MeterSettings) -> Iterator[Packets]:
