@@ -127,7 +127,9 @@ def note_message(queries: Queries, message: Bytes, packet: Record, flow: Record)
     if not position:
         position, queue.tail = queue.tail, queue.tail + 1
         query.previous, flow.last_query = flow.last_query, position
-        query.time, query.proto, query.asked = packet.time, packet.proto, not reply
+        # Fragments can hide the name in a query, but its reply repeats it.
+        was_unread = not query.previous and flow.src_low == packet.dst_low and flow.src_port == packet.dst_port
+        query.time, query.proto, query.asked = packet.time, packet.proto, not reply or was_unread
         query.id, query.type, query.rcode = be16(message, 0), be16(message, at), UNANSWERED
         query.answer_high = query.answer_low = 0
         copy_endpoints(packet, query, reply)

@@ -95,6 +95,12 @@ def test_fragments_carry_the_same_flows(office, tmp_path):
     assert cut[columns].equals(whole[columns])
 
 
+@pytest.mark.parametrize("size", [8, 24])
+def test_fragments_do_not_hide_the_names_of_a_tunnel(office, evidence_in, size):
+    tunnel = attacks.dns_tunnel(office, office.workstations[0], server=OUTSIDER, queries=40)
+    assert evidence_in(disguises.fragmented(tunnel, size), only="dns_tunnel").sources == (office.workstations[0],)
+
+
 @pytest.mark.parametrize("kind", ["arp_spoofing", "malformed"])
 def test_simulated_forgeries_are_found(office, evidence_in, kind):
     scene = getattr(attacks, kind)(office, *office.workstations[:2])
