@@ -122,7 +122,7 @@ class Engine:
     def _strongest(self, findings: pl.DataFrame, detector: Detector) -> pl.DataFrame:
         """Proven insiders come first, or loud outsiders could take every place."""
         findings = findings.filter(pl.col("ratio") >= LEAD_RATIO).sort(-pl.col("ratio"), "start", "example")
-        if isinstance(findings.schema["example"], pl.Struct):
+        if len(findings) > 1 and isinstance(findings.schema["example"], pl.Struct):
             source = pl.col("example").struct["src_ip"]
             is_first = (pl.col("ratio") >= 1) & within(source, self.site.home.networks)
             findings = findings.sort(~is_first, maintain_order=True)

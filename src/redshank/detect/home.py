@@ -1,5 +1,7 @@
 """Works out which addresses are the defended network's own."""
 
+from functools import lru_cache
+
 import polars as pl
 
 from redshank.schema.addresses import IPV4, PRIVATE, Network, prefix_of, within
@@ -38,7 +40,7 @@ class HomeNetwork:
         return any(address in network for network in self.networks)
 
     def holds(self, column: str) -> pl.Expr:
-        return within(pl.col(column), self.networks)
+        return _holds(column, self.networks)
 
     def __str__(self) -> str:
         if self.given:
@@ -72,6 +74,12 @@ class HomeNetwork:
         self._pairs = pl.concat([self._pairs, pairs]).unique("draw").bottom_k(_MOST_PAIRS, by="draw")
         is_ipv4 = IPV4.holds(pl.col("src_ip"))
         self._public = [block for family in (is_ipv4, ~is_ipv4) for block in _cover(self._pairs.filter(family))]
+
+
+@lru_cache(maxsize=16)
+def _holds(column: str, networks: tuple[Network, ...]) -> pl.Expr:
+    """Its 128-bit literals take milliseconds to build, and many detectors ask in every pane."""
+    return within(pl.col(column), networks)
 
 
 def _cover(pairs: pl.DataFrame) -> list[Network]:

@@ -30,10 +30,12 @@ def alone_or_together(
     Findings have a `party` too, which becomes their `src_ip`. Honest neighbours fail alike, so a subnet gives no lead.
     """
     alone = judge(rows.with_columns(party=_SOURCE))
-    shared = rows.filter(may_be_shared)
-    shared = shared.filter(site.home.holds("dst_ip"), ~site.home.holds("src_ip")).with_columns(party=_SUBNET)
+    alone = None if alone is None else alone.rename({"party": "src_ip"})
+    shared = rows.filter(site.home.holds("dst_ip"))
+    if len(shared) < _FEWEST:
+        return alone
+    shared = shared.filter(may_be_shared, ~site.home.holds("src_ip")).with_columns(party=_SUBNET)
     if alone is not None:
-        alone = alone.rename({"party": "src_ip"})
         shared = shared.join(alone.filter(pl.col("ratio") >= 1).select(party=_SUBNET), on="party", how="anti")
     shared = shared.filter(may_reach(shared, ["party"], _FEWEST))
     shared = shared.filter(_SOURCE.n_unique().over("party") >= _FEWEST)
