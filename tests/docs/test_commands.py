@@ -47,7 +47,8 @@ def check_make(words):
 def check_python(words):
     flag, module, *arguments = words
     is_the_benchmark = module == "benchmarks"
-    source = manual.ROOT / ("benchmarks/__main__.py" if is_the_benchmark else module.replace(".", "/") + ".py")
+    path = manual.ROOT / module.replace(".", "/")
+    source = path / "__main__.py" if path.is_dir() else path.with_suffix(".py")
     assert flag == "-m"
     assert options_in(arguments) <= set(re.findall(r'"(--[\w-]+)"', source.read_text())), words
     if is_the_benchmark and "--only" in arguments:
