@@ -79,3 +79,10 @@ def test_the_approximate_axes_of_a_wide_table_are_near_the_exact_ones(monkeypatc
     exact = novelty._projection(rows, 0, 60, whiten=True)
     monkeypatch.setattr(novelty, "_MOST_EXACT_INPUTS", 50)
     assert np.allclose(abs(novelty._projection(rows, 0, 60, whiten=True)(rows)), abs(exact(rows)), atol=0.05)
+
+
+def test_a_tall_table_gives_the_rate_its_rows_and_no_more():
+    frame = connections(30_000, shares=(1, 0, 0))[0]
+    about = small(max_rows=500, clean=False).fit(frame).model_.about
+    assert about["calibration"]["benign_rows"] == 5000
+    assert "benign folds were cut from a sample of 25,000 of 30,000 rows" in about["notes"]

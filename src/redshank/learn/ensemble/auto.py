@@ -68,10 +68,9 @@ class Auto(Classifier):
         return Network((ranks, Panel(tuple(members))))
 
     def _calibrated(self, training: Training) -> tuple[Scorer, float]:
-        if training.classes > 1:
-            attacks = sampled(_distinct_attacks(training), self.max_rows, "distinct attacks were learnt from")
-            training = _joined(training.only(training.codes == 0), attacks)
-        folds = _folds(training, self.false_alarm_rate or DEFAULT_FALSE_ALARM_RATE)
+        wanted = _ENOUGH_FALSE_ALARMS / min(self.false_alarm_rate or 1, DEFAULT_FALSE_ALARM_RATE)
+        training = self._needed(training, _FOLDS * max(math.ceil(wanted), self.max_rows))
+        folds = _folds(training, wanted)
         found = self._fused(training, folds, np.ones(len(training.codes), bool))
         if self.clean and training.classes == 1 and (cleaning := cleaning_of(training)):
             cleaned, outputs = self._fused(cleaning.stretched, folds, cleaning.kept)
@@ -80,6 +79,13 @@ class Auto(Classifier):
         if training.classes > 1:
             return Named(found.scorer, supervised.namer(training), threshold), threshold
         return found.scorer, threshold
+
+    def _needed(self, training: Training, most_benign: int) -> Training:
+        """Each step copies its rows, so those that none will use go first."""
+        benign = sampled(training.only(training.codes == 0), most_benign, "benign folds were cut from")
+        if training.classes == 1:
+            return benign
+        return _joined(benign, sampled(_distinct_attacks(training), self.max_rows, "distinct attacks were learnt from"))
 
     def _fused(self, training: Training, folds: list[np.ndarray], usable: np.ndarray) -> HeldOut:
         """The members are fitted without each fold in turn. After several folds, they are fitted on all usable rows."""
@@ -111,11 +117,11 @@ class Auto(Classifier):
         return tags
 
 
-def _folds(training: Training, rate: float) -> list[np.ndarray]:
-    """Benign rows to hold out. A large table can spare one fold; a small one gives as many as the rate needs."""
+def _folds(training: Training, wanted: float) -> list[np.ndarray]:
+    """Benign rows to hold out. A large table can spare one fold; a small one gives enough for `wanted` rows."""
     benign = training.random.permutation(np.flatnonzero(training.codes == 0))
     folds = np.array_split(benign, min(_FOLDS, len(benign)))
-    return folds[: math.ceil(_ENOUGH_FALSE_ALARMS / min(rate, DEFAULT_FALSE_ALARM_RATE) / len(folds[0]))]
+    return folds[: math.ceil(wanted / len(folds[0]))]
 
 
 def _distinct_attacks(training: Training) -> Training:

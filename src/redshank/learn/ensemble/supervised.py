@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from redshank.learn.contract import Training
 from redshank.learn.scorers.dense import DenseLayer
 from redshank.learn.scorers.products import floats
-from redshank.learn.scorers.scorer import Scorer
+from redshank.learn.scorers.scorer import Matrix, Scorer
 from redshank.learn.scorers.trees import export_forest, export_lightgbm
 
 _NUMBER_SCALE, _LEAST_VARIANCE = 0.15, 0.005  # a scaled number then spreads about as far as its rank
@@ -48,17 +48,21 @@ def forest(training: Training, trees: int) -> Scorer:
 
 def linear(training: Training, numbers: int) -> Scorer:
     """Logistic regression on inputs whitened by the benign rows. Unlike trees, it reaches beyond the known attacks."""
-    scales = np.where(np.arange(training.rows.shape[1]) < numbers, _NUMBER_SCALE, 1)
-    benign = training.rows[training.codes == 0]
-    covariance = np.atleast_2d(np.cov(benign * scales, rowvar=False, ddof=0)) + _LEAST_VARIANCE * np.eye(len(scales))
-    # Any whitening gives the same regression, and this one is far cheaper than principal axes.
-    centre, whitening = benign.mean(axis=0), floats(scales[:, None] * inv(cholesky(covariance)))
+    centre, whitening = _whitening(training.rows[training.codes == 0], numbers)
+    whitened = training.rows @ whitening
+    whitened -= centre @ whitening
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = LogisticRegression(C=0.1, max_iter=40).fit(
-            (training.rows - centre) @ whitening, np.sign(training.codes), _weights(training.codes)
-        )
+        fitted = LogisticRegression(C=0.1, max_iter=40).fit(whitened, np.sign(training.codes), _weights(training.codes))
     weights = whitening @ fitted.coef_.T
     return DenseLayer(floats(weights), floats(fitted.intercept_ - centre @ weights), "identity")
+
+
+def _whitening(benign: Matrix, numbers: int) -> tuple[Matrix, Matrix]:
+    """The centre and the matrix. Any whitening gives the same regression, and Cholesky's is the cheapest."""
+    scales = np.where(np.arange(benign.shape[1]) < numbers, _NUMBER_SCALE, 1)
+    covariance = np.cov(benign, rowvar=False, ddof=0) * np.outer(scales, scales)
+    factor = cholesky(covariance + _LEAST_VARIANCE * np.eye(len(scales)))
+    return benign.mean(axis=0), floats(scales[:, None] * inv(factor))
 
 
 def namer(training: Training) -> Scorer:
