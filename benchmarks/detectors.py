@@ -17,8 +17,8 @@ from .measure import Measurement
 
 _Made = TypeVar("_Made")
 _SERIES = {
-    "300, 2,000 and 20,000 rows of 30 columns": [Shape(rows) for rows in (300, 2_000, 20_000)],
-    "1,000 rows of 30 and 300 columns, with much rare text": [Shape(1_000, 29 * n, n, 5_000) for n in (1, 10)],
+    "300, 1,000 and 10,000 rows of 30 columns": [Shape(rows) for rows in (300, 1_000, 10_000)],
+    "500 rows of 30 and 300 columns, with much rare text": [Shape(500, 29 * n, n, 5_000) for n in (1, 10)],
 }
 
 

@@ -16,8 +16,10 @@ from ..measure import Command
 _SIZES = ["Tiny", "Usual", "Ten times"]
 _USUAL = [Shape(rows) for rows in (300, 20_000, 200_000)]
 _AWKWARD = {
-    "100 and 1,000 columns of numbers": [Shape(5_000, numbers) for numbers in (100, 1_000)],
-    "4 and 40 columns of text, each with thousands of values": [Shape(10_000, 10, texts, 50_000) for texts in (4, 40)],
+    "100 and 1,000 columns of numbers": [Shape(2_000, numbers) for numbers in (100, 1_000)],
+    "4 and 40 columns of text, each with over a thousand values": [
+        Shape(3_000, 10, texts, 50_000) for texts in (4, 40)
+    ],
     "300,000 and 3 million rows of 8 columns": [Shape(rows, 7, 1) for rows in (300_000, 3_000_000)],
 }
 _IN_PYTHON = "import sys, polars, redshank; print(redshank.load_model(sys.argv[1]).score(polars.read_csv(sys.argv[2])))"
