@@ -15,23 +15,31 @@ from redshank.sources.text.lines import why_unrecognised
 
 READERS = ("pcap", "eve", "zeek", "netflow.reader", "flow_files", "nfdump", "argus", "cicflowmeter", "aws_vpc")
 """Modules that each have a `FORMAT`, in the order tried. One is imported only if none before it knows the input."""
+_LONGEST_HEADER, _MOST_HEADERS = 4096, 100
 
 
 def read_inputs(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     """Refuses a file of an unknown kind at once, and inputs that gave nothing once that is clear."""
     groups: dict[Format, list[Input]] = {}
     traces = []
+    headers: dict[bytes, tuple[Format, str]] = {}  # first lines that tell the format, so that it is sought only once
     for source in inputs:
-        if reading.calls and trace_format(source):
+        line = source.head[: source.head.find(b"\n", 0, _LONGEST_HEADER) + 1]
+        if line in headers:
+            known, source.account.format = headers[line]
+            groups[known].append(source)
+        elif reading.calls and trace_format(source):
             traces.append(source)
-            reading.ledger.accounts.append(source.account)
         elif found := recognise(source):
             groups.setdefault(found, []).append(source)
-            reading.ledger.accounts.append(source.account)
+            if line and len(headers) < _MOST_HEADERS and found.recognise(line) == source.account.format:
+                headers[line] = found, source.account.format
         elif (source.in_folder or not source.head) and len(inputs) > 1:
             reading.ledger.ignored.append(source.account.name)
+            continue
         else:
             raise FileError(source.account.name, _why_unknown(source))
+        reading.ledger.accounts.append(source.account)
     if not (groups or traces):
         raise FileError(inputs[0].account.name, f"{_why_unknown(inputs[0])}, and no other input is of use")
     return _read_groups(groups, traces, reading)

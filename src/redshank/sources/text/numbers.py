@@ -19,7 +19,7 @@ _ADVICE = "may hold a decimal mark or a thousands separator; save the file as co
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark shown by the first cell that is a fraction with one mark, and no number with the other."""
-    for cell in cells:
+    for cell in (cell for cell in cells if "." in cell or "," in cell):
         marks = [mark for mark, shape in _SHAPES.items() if re.match(shape, cell)]
         if len(marks) == 1 and marks[0] in cell[:-1]:
             return marks[0]
