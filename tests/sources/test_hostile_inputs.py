@@ -25,7 +25,7 @@ def stored(tmp_path):
     def write(content):
         path = tmp_path / "input"
         if isinstance(content, pl.DataFrame):
-            content.write_parquet(path)
+            content.write_parquet(path, compression="uncompressed", statistics=False)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
@@ -115,3 +115,17 @@ def test_json_of_the_wrong_shape_or_size_costs_no_more_than_its_line(stored):
 def test_a_year_that_python_lacks_is_no_time(stored):
     with pytest.raises(FileError, match="no valid time, first at line 2"):
         read(stored("start,src_ip,dst_ip\n0000-01-01 00:00,::1,::2\n"), time_zone="Europe/London")
+
+
+def test_padding_with_nul_makes_no_new_class(stored):
+    assert read_dataset([stored("size,label\n1,normal\n2,normal\0\n")]).labels.to_list() == ["normal"] * 2
+
+
+def test_no_damaged_page_of_parquet_does_worse_than_a_refusal(stored):
+    content, refused = stored(pl.DataFrame({"size": [1, 2], "label": ["normal", "dos"]})).read_bytes(), 0
+    for at in range(4, 120, 2):
+        try:
+            read_dataset([stored(content[:at] + b"\xff" + content[at + 1 :])])
+        except FileError:
+            refused += 1
+    assert refused

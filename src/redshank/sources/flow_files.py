@@ -109,14 +109,14 @@ def _parquet_rows(
 ) -> Iterator[pl.DataFrame]:
     """Numbers and times with a zone keep their type, and the rest is read as text. A row's number is its `line`."""
     account.unit = "rows"
-    count = scan.select(pl.len()).collect().item()
     scan = scan.select(**{name: pl.nth(fields[key]) for name in columns if (key := _heading(name, fields)) in fields})
     scan = scan.with_columns(cs.float().fill_nan(None))
     scan = scan.select(_typed(name, kind, columns[name]) for name, kind in scan.collect_schema().items())
-    for first in range(0, count, BATCH_ROWS):  # Polars' own batches run far ahead of their reader
-        rows = scan.slice(first, BATCH_ROWS).collect().with_row_index("line", first + 1)
+    first = 0  # Polars' own batches run far ahead of their reader, and the number of rows in the index may be false
+    while len(rows := scan.slice(first, BATCH_ROWS).collect().with_row_index("line", first + 1)):
         account.read += len(rows)
         yield rows
+        first += BATCH_ROWS
 
 
 def _typed(name: str, stored: pl.DataType, wanted: pl.DataType) -> pl.Expr:

@@ -22,7 +22,7 @@ def tidy_labels(cells: pl.Series) -> pl.Series:
         name = (
             cell.str.replace_all(_DASHES, "-")
             .str.normalize("NFKC")
-            .str.replace_all(r"\s+", " ")
+            .str.replace_all(r"[\s\x00]+", " ")
             .str.strip_chars()
             .str.strip_chars_end(".")
         )
