@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from redshank.cli import options
-from redshank.cli.options import FILE, comma_separated
+from redshank.cli.options import FILE
+from redshank.cli.values import comma_separated, share
 from redshank.schema.errors import UsageError
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 @options.learning
 @click.option(
     "--attack-share",
-    type=options.share,
+    type=share,
     metavar="R",
     default="0.001",
     show_default=True,

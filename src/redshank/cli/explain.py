@@ -7,6 +7,7 @@ import click
 
 from redshank.cli import options
 from redshank.cli.options import FILE
+from redshank.cli.values import is_path
 
 
 @click.command()
@@ -34,7 +35,7 @@ def explain(
 
     HOST is an address, or a name that the input reveals. The INPUTs are those of `redshank analyze`.
     """
-    if options.is_path(host) and not options.is_path(inputs[-1]) and inputs[-1] != "-":
+    if is_path(host) and not is_path(inputs[-1]) and inputs[-1] != "-":
         raise click.UsageError(f"the host comes first: redshank explain {inputs[-1]} {host}")
 
     from redshank.cli.progress import showing_progress

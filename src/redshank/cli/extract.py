@@ -8,11 +8,12 @@ import click
 
 from redshank.cli import options
 from redshank.cli.options import FILE
+from redshank.cli.values import incident_ids, is_path
 from redshank.schema.wording import counted, printable
 
 
 @click.command()
-@click.argument("incident_id", callback=options.incident_ids)
+@click.argument("incident_id", callback=incident_ids)
 @click.argument("captures", metavar="CAPTURE...", nargs=-1, required=True)
 @click.option("-o", "--output", type=FILE, metavar="FILE.pcap", required=True, help="The capture to write.")
 @options.only
@@ -40,7 +41,7 @@ def extract(
 
     if reading["netflow"]:
         raise click.UsageError("NetFlow describes packets but does not hold them, so there are none to extract")
-    if options.is_path(incident_id) and not options.is_path(captures[-1]) and captures[-1] != "-":
+    if is_path(incident_id) and not is_path(captures[-1]) and captures[-1] != "-":
         raise click.UsageError(f"the id comes first: redshank extract {captures[-1]} {incident_id}")
     with (
         session(captures, [output], [model, *rules], writes_packets=True, **reading) as run,

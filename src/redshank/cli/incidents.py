@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from redshank.cli import options
-from redshank.cli.options import FILE, comma_separated
+from redshank.cli.options import FILE
+from redshank.cli.values import comma_separated, incident_ids
 from redshank.schema.severity import SEVERITIES, Severity
 from redshank.schema.status import IN_QUEUE, STATUSES
 
@@ -14,7 +15,7 @@ _TEXT_LIMIT = 50
 
 
 @click.command()
-@click.argument("ids", metavar="[ID]...", nargs=-1, callback=options.incident_ids)
+@click.argument("ids", metavar="[ID]...", nargs=-1, callback=incident_ids)
 @options.store_location
 @options.incident_format
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write the incidents to this file.")

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from redshank.cli.options import INTERRUPTED, is_path
+from redshank.cli.options import INTERRUPTED
+from redshank.cli.values import is_path
 
 
 class Menu(click.Group):

@@ -1,8 +1,6 @@
 """Arguments that several commands share."""
 
-import json
 import logging
-import os
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
@@ -11,19 +9,14 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from redshank.cli.values import assignments, comma_separated, share
 from redshank.schema.errors import UsageError
 from redshank.schema.wording import printable
 
 FILE = click.Path(path_type=Path, readable=False)
 FORMATS = ("text", "json", "eve", "ecs", "ocsf", "cef")
 INTERRUPTED = 130  # the exit status after Ctrl-C
-_Ids = TypeVar("_Ids", str, tuple[str, ...])
 _Command = TypeVar("_Command", bound=Callable[..., Any])
-
-
-def comma_separated(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
-    """The callback of an option that may be repeated, or hold a list."""
-    return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -57,31 +50,6 @@ def _plugins(context: click.Context, option: click.Parameter, paths: tuple[Path,
         from redshank.pipeline.plugins import load_plugin
 
         logging.getLogger(__name__).info(printable(f"Loaded {', '.join(load_plugin(path))} from {path}"))
-
-
-def is_path(word: str) -> bool:
-    """For telling that arguments are swapped. `Path.exists` raises for a word that is too long."""
-    return os.access(word, os.F_OK)
-
-
-def share(text: str) -> float:
-    """As 0.01 or as 1%."""
-    try:
-        return float(text.strip().removesuffix("%") + "e-2" if text.strip().endswith("%") else text)
-    except ValueError:
-        raise ValueError(f"{text!r} is not a share such as 0.01 or 1%") from None
-
-
-def incident_ids(context: click.Context, option: click.Parameter, given: _Ids) -> _Ids:
-    """The 1 of a ranked list would else be taken for the start of some other incident's id."""
-    for each in [given] if isinstance(given, str) else given:
-        if each.isdecimal() and len(each) < 3:
-            raise UsageError(f"{each} looks like a place in the list; give the id that is below the incident's title")
-    return given
-
-
-def _settings(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, object]:
-    return {key: setting_value(text) for key, text in keyed(pairs).items()}
 
 
 text_or_json = format_of("text", "json")
@@ -156,7 +124,7 @@ learning = together(
         help="The share of benign rows that may raise an alarm, as 0.01 or 1%.",
     ),
     click.option(
-        "--set", "settings", metavar="KEY=VALUE", multiple=True, callback=_settings, help="A detector's setting."
+        "--set", "settings", metavar="KEY=VALUE", multiple=True, callback=assignments, help="A detector's setting."
     ),
     click.option("--seed", type=click.IntRange(0), metavar="N", default=0, help="The same seed gives the same model."),
     plugin,
@@ -179,21 +147,3 @@ def chosen_protocol(asked: str | None, folds: int | None) -> str:
     if folds and asked in ("hold-out", "unseen"):
         raise UsageError(f"--folds goes with the k-fold and time-ordered protocols, not with {asked}")
     return asked or ("k-fold" if folds else "hold-out")
-
-
-def keyed(pairs: tuple[str, ...]) -> dict[str, str]:
-    texts = {}
-    for pair in pairs:
-        key, equals, text = pair.partition("=")
-        if not equals:
-            raise click.BadParameter(f"{pair!r} is not of the form KEY=VALUE")
-        texts[key.strip().replace("-", "_")] = text
-    return texts
-
-
-def setting_value(text: str) -> object:
-    """A value is JSON, such as 10, true or [64, 32], or else plain text."""
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text

@@ -18,6 +18,7 @@ from redshank.cli import options
 from redshank.cli.detectors import STREAM_METHODS
 from redshank.cli.options import FILE
 from redshank.cli.train import train
+from redshank.cli.values import keyed, setting_value
 from redshank.schema.errors import UsageError
 from redshank.schema.tuning import GOALS
 from redshank.schema.wording import printable
@@ -99,11 +100,11 @@ def _space(searched: tuple[str, ...]) -> "Space":
     from redshank.learn.search_space import Range
 
     space: dict[str, list[object] | Range] = {}
-    for name, text in options.keyed(searched).items():
+    for name, text in keyed(searched).items():
         if ".." not in text:
-            space[name] = [options.setting_value(part.strip()) for part in _OUTER_COMMA.split(text)]
+            space[name] = [setting_value(part.strip()) for part in _OUTER_COMMA.split(text)]
             continue
-        match [options.setting_value(end) for end in text.split("..")]:
+        match [setting_value(end) for end in text.split("..")]:
             case [int() | float() as low, int() | float() as high]:
                 space[name] = Range(low, high)
             case _:

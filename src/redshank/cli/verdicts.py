@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from redshank.cli import options
-from redshank.cli.options import FILE, comma_separated
+from redshank.cli.options import FILE
+from redshank.cli.values import comma_separated, incident_ids
 from redshank.schema.errors import RedshankError
 from redshank.schema.settings import AllowRule
 from redshank.schema.verdicts import ALLOW_DAYS, Preview
@@ -17,7 +18,7 @@ from redshank.schema.wording import counted, printable
 if TYPE_CHECKING:
     from redshank.store import Store
 
-_incident = click.argument("incident", metavar="ID", callback=options.incident_ids)
+_incident = click.argument("incident", metavar="ID", callback=incident_ids)
 _by = click.option(
     "--by", metavar="NAME", default=getpass.getuser, help="Whom the record names.  [default: your login name]"
 )
