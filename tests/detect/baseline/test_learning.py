@@ -85,7 +85,7 @@ def test_the_size_of_batches_and_panes_does_not_matter(alarms, monkeypatch, only
 
     whole = told()
     assert {each[1] for each in whole} == {(SUSPECT,), ("10.0.0.13",)}
-    monkeypatch.setattr(flow_files, "_PARQUET_ROWS", 777)
+    monkeypatch.setattr(flow_files, "BATCH_ROWS", 777)
     assert told() == whole
     assert told(pane_rows=1000) == whole
     assert told(pane_rows=200) == whole
