@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import redshank
-from redshank.lab.simulator import office_day
+from redshank.lab.simulator import Office, Simulation, attacks, everyday, office_day
 from redshank.schema.settings import AllowRule, Settings
 
 START = datetime(2024, 5, 6, tzinfo=UTC)
@@ -148,3 +148,15 @@ def test_the_command_puts_the_verdict_first_and_writes_json(cli, log, tmp_path):
     assert record["incidents"][0]["id"] in text
     assert record["first_seen"] == "2024-05-06T00:00:10.000000Z"
     assert cli("explain", "10.9.9.9", path, "--only", "baseline").returncode == 1
+
+
+def test_a_forger_of_arp_is_blamed_by_either_of_its_addresses(tmp_path):
+    office, path = Office(seed=1, hosts=5, hours=1), tmp_path / "forged.pcap"
+    forger, victim = office.workstations[:2]
+    Simulation([everyday.browsing(office), everyday.arp(office), attacks.arp_spoofing(office, forger, victim)]).write(
+        path
+    )
+    [incident] = redshank.analyze(path)
+    portrait = redshank.explain(incident.sources[0].upper(), path)
+    assert (portrait.address, portrait.verdict, portrait.incidents) == (forger, "blamed", (incident,))
+    assert redshank.explain(forger, path) == portrait

@@ -12,7 +12,15 @@ from typing import Generic, TypeVar
 import polars as pl
 
 from redshank.detect.outcomes import WEB_PORTS
-from redshank.schema.addresses import ADDRESS, NO_SINGLE_HOST, address_number, address_text, mac_text, within
+from redshank.schema.addresses import (
+    ADDRESS,
+    NO_SINGLE_HOST,
+    address_number,
+    address_text,
+    mac_number,
+    mac_text,
+    within,
+)
 from redshank.schema.findings import Evidence, Incident
 from redshank.schema.tables import TIME, Table, detached
 
@@ -137,9 +145,10 @@ class Directory:
         return None if mac is None else mac_text(mac)
 
     def addresses_called(self, name: str) -> list[int]:
-        """From the first kind of name that has any, in the order in which names are given."""
+        """From the first kind of name that has any, in the order in which names are given. A MAC address is one."""
         is_called, holders = pl.col("name") == name, self._holders.rows
-        own = holders.filter(pl.col("mac").is_in(holders.filter(is_called)["mac"].implode()))
+        named = pl.col("mac").is_in(holders.filter(is_called)["mac"].implode())
+        own = holders.filter(named if (mac := mac_number(name)) is None else pl.col("mac") == mac)
         kinds = own, self._served.rows.filter(is_called), self._resolved.rows.filter(is_called)
         return next((rows["address"].unique().sort().to_list() for rows in kinds if len(rows)), [])
 

@@ -17,11 +17,11 @@ from redshank.detect.portrait.standing import Standing
 from redshank.incidents.ranking import weight
 from redshank.pipeline.analysis import ModelSource, examine
 from redshank.pipeline.run import Run
-from redshank.schema.addresses import address_number, address_text
+from redshank.schema.addresses import address_number, address_text, mac_number
 from redshank.schema.errors import RedshankError, UsageError
 from redshank.schema.findings import Evidence, Incident, Kind
 from redshank.schema.ledger import Ledger
-from redshank.schema.portrait import Portrait
+from redshank.schema.portrait import Identity, Portrait
 from redshank.schema.wording import listed
 from redshank.sources.inputs import Location
 
@@ -45,24 +45,24 @@ def portray(
     if not habits.seen:
         raise RedshankError(_absence(address_text(address), habits.others()))
     host, is_home, peers = address_text(address), address in engine.site.home, habits.peers()
-    own = [each for each in incidents if host in each.sources or host in each.targets]
-    own.sort(key=lambda each: (each.is_lead, host not in each.sources))
     first, last = habits.seen
+    who = Identity(host, engine.directory.device_at(host, last))
+    own = sorted(filter(who.has_part_in, incidents), key=lambda each: (each.is_lead, not who.is_source_of(each)))
     # A logged flow is kept whole, so the ledger may reach beyond the span that was asked for.
     start, end = max(run.ledger.start or first, run.span.since), min(run.ledger.end or last, run.span.until - _INSTANT)
     names = engine.directory.names_at([host, *(peer.label for peer in peers)], last)
     return Portrait(
         address=host,
         name=names.get(host),
-        mac=engine.directory.device_at(host, last),
+        mac=who.mac,
         is_home=is_home,
         role=standing.role if standing else None,
         first_seen=first,
         last_seen=last,
         flows=habits.flows,
-        verdict=_verdict(host, own),
+        verdict=_verdict(who, own),
         incidents=tuple(engine.directory.with_names(own)),
-        reasons=(*_deeds(host, own), *reasons(habits, standing, is_home, run.settings)),
+        reasons=(*_deeds(who, own), *reasons(habits, standing, is_home, run.settings)),
         nearest=standing.nearest if standing else None,
         settled=standing.settled if standing else None,
         profile=standing.profile() if standing else (),
@@ -73,25 +73,29 @@ def portray(
     )
 
 
-def _verdict(host: str, incidents: Sequence[Incident]) -> Literal["blamed", "targeted", "lead", "not flagged"]:
+def _verdict(who: Identity, incidents: Sequence[Incident]) -> Literal["blamed", "targeted", "lead", "not flagged"]:
     if not incidents:
         return "not flagged"
-    return "lead" if incidents[0].is_lead else "blamed" if host in incidents[0].sources else "targeted"
+    return "lead" if incidents[0].is_lead else "blamed" if who.is_source_of(incidents[0]) else "targeted"
 
 
-def _deeds(host: str, incidents: Sequence[Incident]) -> Iterator[str]:
+def _deeds(who: Identity, incidents: Sequence[Incident]) -> Iterator[str]:
     """What it did and what was done to it, by the weightiest evidence of each kind."""
     deeds: dict[str, dict[Kind, Evidence]] = {opening: {} for opening in (_BLAMED, _TARGETED, _WEAK)}
     for incident in incidents:
         for each in incident.evidence:
-            if host in each.sources or host in each.targets:
+            if who.has_part_in(each):
                 is_weak = incident.is_lead or each.is_weak
-                kinds = deeds[_WEAK if is_weak else _BLAMED if host in each.sources else _TARGETED]
+                kinds = deeds[_WEAK if is_weak else _BLAMED if who.is_source_of(each) else _TARGETED]
                 kinds[each.kind] = max(kinds.get(each.kind, each), each, key=weight)
     for opening, kinds in deeds.items():
         if told := sorted(kinds.values(), key=lambda each: each.start):
-            clauses = (f"{'it' if each.sources == (host,) else each.actor} {each.action}" for each in told)
+            clauses = (f"{_actor(who, each)} {each.action}" for each in told)
             yield f"{opening} {'; '.join(clauses)}."
+
+
+def _actor(who: Identity, evidence: Evidence) -> str:
+    return "it" if evidence.has_one_source and who.is_source_of(evidence) else evidence.actor
 
 
 def _address_of(host: str, run: Run) -> int:
@@ -99,7 +103,7 @@ def _address_of(host: str, run: Run) -> int:
     if (address := address_number(host.strip().strip("[]"))) is not None:
         return address
     name = host.strip().lower().rstrip(".")
-    if not _HOST_NAME.fullmatch(name):
+    if not _HOST_NAME.fullmatch(name) and mac_number(name) is None:
         raise UsageError(f"{host!r} is not an address or a host name")
     if any(not source.is_file and (not source.path or source.path.exists()) for source in run.inputs):
         raise UsageError(f"finding {host!r} takes a second reading, which a pipe does not allow: give its address")

@@ -1,18 +1,15 @@
 """Other tools' formats have one source and one destination, with a typed field for each way to name them."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from redshank.packets.community_id import community_ids
-from redshank.schema.addresses import address_number, address_text
+from redshank.schema.addresses import address_number, address_text, mac_number
 from redshank.schema.findings import Endpoints, Evidence, Incident
 from redshank.schema.protocols import ARP, PROTOCOL_NAMES, SCTP, TCP, UDP
 from redshank.schema.tables import ENDPOINTS
-
-_MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class Contact:
 
 def form_of(party: str) -> str:
     """The field of `Party` in which this text belongs."""
-    return "mac" if _MAC.fullmatch(party) else "name" if address_number(party) is None else "ip"
+    return "mac" if mac_number(party) is not None else "name" if address_number(party) is None else "ip"
 
 
 def main_evidence(incident: Incident) -> Evidence:

@@ -13,7 +13,7 @@ from redshank.respond.json_lines import incident_record, timestamp
 from redshank.respond.terminal import named_title, print_evidence, print_wrapped, severity_label
 from redshank.respond.text_output import text_output
 from redshank.schema.findings import Incident
-from redshank.schema.portrait import Contact, Portrait
+from redshank.schema.portrait import Contact, Identity, Portrait
 from redshank.schema.wording import counted, period, printable, quantity, volume
 
 _MOST_INCIDENTS, _MOST_EVIDENCE, _MOST_CONTACTS = 5, 6, 5
@@ -42,7 +42,7 @@ def _verdict(console: Console, portrait: Portrait) -> None:
     facts = place, portrait.mac, counted(portrait.flows, "flow"), period(portrait.first_seen, portrait.last_seen)
     print_wrapped(console, "", Text(", ".join(filter(None, facts)), "dim"))
     for incident in portrait.incidents[:_MOST_INCIDENTS]:
-        _incident(console, incident, portrait.address)
+        _incident(console, incident, Identity(portrait.address, portrait.mac))
     if rest := len(portrait.incidents[_MOST_INCIDENTS:]):
         print_wrapped(console, "  ", Text(f"and {rest:,} more, which --format json lists", "dim"))
     console.print()
@@ -59,16 +59,16 @@ def _headline(portrait: Portrait) -> str:
     return f"{text}, {'and' if parts else 'but'} is named in {counted(leads, 'lead')}" if leads else text
 
 
-def _incident(console: Console, incident: Incident, host: str) -> None:
+def _incident(console: Console, incident: Incident, who: Identity) -> None:
     console.print()
     title = Text.assemble(severity_label(incident), " ", (printable(named_title(incident)), "bold"))
     print_wrapped(console, "  ", title)
-    part = "blamed" if host in incident.sources else "a target"
+    part = "blamed" if who.is_source_of(incident) else "a target"
     print_wrapped(console, "    ", Text(f"{part}, {period(incident.start, incident.end)}, id {incident.id}", "dim"))
-    own = [each for each in incident.evidence if host in each.sources or host in each.targets]
+    own = list(filter(who.has_part_in, incident.evidence))
     own.sort(key=lambda each: -each.strength)
     best = {each.kind: each for each in reversed(own)}  # one of each kind is shown before a second of any
-    own.sort(key=lambda each: (each.is_weak, each is not best[each.kind], host not in each.sources))
+    own.sort(key=lambda each: (each.is_weak, each is not best[each.kind], not who.is_source_of(each)))
     for each in sorted(own[:_MOST_EVIDENCE], key=lambda each: each.start):
         print_evidence(console, each, incident)
     if rest := len(own[_MOST_EVIDENCE:]):

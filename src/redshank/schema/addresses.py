@@ -1,6 +1,7 @@
 """Addresses are 128-bit integers until they are printed, with IPv4 mapped into ::ffff:0:0/96."""
 
 import ipaddress
+import re
 import socket
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from redshank.schema.errors import UsageError
 from redshank.schema.protocols import IPV4_PREFIX
 
 ADDRESS = pl.UInt128()
+_MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", re.IGNORECASE)
 
 
 def address_text(address: int) -> str:
@@ -22,6 +24,10 @@ def address_text(address: int) -> str:
 
 def mac_text(mac: int) -> str:
     return mac.to_bytes(6).hex(":")
+
+
+def mac_number(text: str) -> int | None:
+    return int(text.replace(":", ""), 16) if _MAC.fullmatch(text) else None
 
 
 def address_number(text: str) -> int | None:

@@ -4,10 +4,24 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-from redshank.schema.findings import Incident
+from redshank.schema.findings import Evidence, Incident
 
 Role: TypeAlias = Literal["client", "server"]
 Reference: TypeAlias = Literal["own past", "hosts like it", "ordinary limit"]
+
+
+@dataclass(frozen=True)
+class Identity:
+    """A forger of ARP is blamed by its MAC address, and every other host by its IP address."""
+
+    address: str
+    mac: str | None
+
+    def is_source_of(self, found: Incident | Evidence) -> bool:
+        return self.address in found.sources or self.mac in found.sources
+
+    def has_part_in(self, found: Incident | Evidence) -> bool:
+        return self.is_source_of(found) or self.address in found.targets
 
 
 @dataclass(frozen=True, kw_only=True)
