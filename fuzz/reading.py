@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from redshank.pipeline.run import Run
 from redshank.respond.flow_files import publish
 from redshank.schema.ledger import Account
 from redshank.schema.settings import MeterSettings, Settings
-from redshank.sources.inputs import MANY
+from redshank.sources import bundles
 
 _ZONES = ("UTC", "Europe/London")
 
@@ -31,10 +32,11 @@ def as_files(*contents: bytes) -> Iterator[list[Path]]:
 
 
 def read_input(content: bytes, netflow: bool = False) -> tuple[Counter[str], list[Account]]:
-    """The number of rows in each table, and the accounts. Some inputs are given often, to be merged."""
+    """The number of rows in each table, and the accounts. Some inputs come again, to be merged or bundled."""
     settings = Settings(time_zone=_ZONES[one_in(3, content)], meter=MeterSettings(max_flows=64))
     counts: Counter[str] = Counter()
-    with as_files(*[content] * (MANY if one_in(199, content) else 1 + one_in(11, content))) as paths:
+    copies = 1 + one_in(11, content) + 2 * one_in(13, content)
+    with as_files(*[content] * copies) as paths, patch.object(bundles, "MANY", 3):
         run = Run(paths, settings, netflow=netflow)
         run.takes_calls = run.wants_requests = True
         for batch in run.batches(details=one_in(2, content)):

@@ -27,8 +27,8 @@ def with_every_field(fields: pl.DataFrame) -> pl.LazyFrame:
 
 def rates_stated(field: Callable[[str], _Number]) -> list[_Number]:
     """Of how many packets one was counted, in each way to say so. The first that is finite and at least 1 holds."""
-    ratios = 1 + field("passed") / field("taken"), field("population") / field("drawn")
-    return [field("random_interval"), field("interval"), *ratios]
+    spaced, sized = 1 + field("passed") / field("taken"), field("population") / field("drawn")
+    return [field("random_interval"), field("interval"), spaced, sized]
 
 
 def stated_rate() -> pl.Expr:
