@@ -1,13 +1,15 @@
 """Prints, for each attack and disguise, the last level at which it is still an incident, and still a lead."""
 
 import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 
-from benchmarks.evasion.ladders import SHRINKING, ladders
-from benchmarks.evasion.plain import START, plain_attacks
-from benchmarks.evasion.trial import Seen, Stage
-from redshank.lab.simulator import Office, Scene, attacks
+from benchmarks.evasion.ladders import SHRINKING
+from benchmarks.evasion.plain import plain_attacks
+from benchmarks.evasion.rows import FLOOD_RATE, FLOOD_SECONDS, behind_a_flood, climbed
 
-_FLOOD_RATE, _FLOOD_SECONDS = 20_000, 100
+_WORKERS = 2
 _KEY = f"""
 A cell is "incident / lead", or one level for both; "all" and "none" are of the levels tried.
 Slow        the gap between steps, up to 8 h, for at most a week
@@ -18,15 +20,9 @@ Targets     addresses or domains that share the steps
 Fragments   bytes in each IP fragment, down to 8
 Crowd       outsiders who each copy 5 steps meanwhile, up to 30 times what a table holds
 Loud        ten outsiders who copy the attack again and again, as much in all
-Flood       {_FLOOD_RATE * _FLOOD_SECONDS:,} forged SYNs in {_FLOOD_SECONDS} s as the attack begins
-Crowd and Loud have tables {SHRINKING} times smaller than the default, and 3 findings a pane."""
-
-
-def behind_a_flood(plain: dict[str, Scene], day: Stage) -> dict[str, Seen]:
-    """All at once, as it takes a large flood to fill tables of the default size."""
-    office = day.office
-    flood = attacks.syn_flood(office, None, office.gateway, start=START, seconds=_FLOOD_SECONDS, rate=_FLOOD_RATE)
-    return dict(zip(plain, day.play(list(plain.values()), [flood]), strict=True))
+Findings    30 outsiders who each copy it once, a minute earlier, where a pane has room for 3 findings
+Flood       {FLOOD_RATE * FLOOD_SECONDS:,} forged SYNs in {FLOOD_SECONDS} s as the attack begins
+Crowd and Loud have tables {SHRINKING} times smaller than the default."""
 
 
 def main() -> None:
@@ -36,16 +32,16 @@ def main() -> None:
     options = parser.parse_args()
     if options.seed < 0:
         parser.error("give no seed below zero")
-    day, week = Stage(options.seed, hours=8), Stage(options.seed, hours=7 * 24)
-    every = plain_attacks(Office(options.seed, len(day.office.workstations), hours=4))
-    if not (plain := {name: attack for name, attack in every.items() if options.only in name}):
+    every = plain_attacks(options.seed)
+    if not (names := [name for name in every if options.only in name]):
         parser.error(f"the attacks are: {'; '.join(every)}")
-    for number, (name, flooded) in enumerate(behind_a_flood(plain, day).items()):
-        cells = {heading: ladder.climb() for heading, ladder in ladders(plain[name], day, week).items()}
-        row = {"Attack": name, **cells, "Flood": ("missed", "lead", "incident")[flooded]}
-        if not number:
-            print(_line(list(row)), _line(["---"] * len(row)), sep="\n")
-        print(_line(list(row.values())), flush=True)
+    with ProcessPoolExecutor(_WORKERS, get_context("spawn")) as pool:
+        flooded = pool.submit(behind_a_flood, options.seed)
+        for name, cells in zip(names, pool.map(partial(climbed, options.seed), names), strict=True):
+            row = {"Attack": name, **cells, "Flood": ("missed", "lead", "incident")[flooded.result()[name]]}
+            if name == names[0]:
+                print(_line(list(row)), _line(["---"] * len(row)), sep="\n")
+            print(_line(list(row.values())), flush=True)
     print(_KEY)
 
 

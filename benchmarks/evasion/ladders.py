@@ -18,12 +18,13 @@ SHRINKING = 200
 _ROWS = WindowSettings.max_state_rows // SHRINKING
 _SMALL = redshank.Settings(
     meter=MeterSettings(max_flows=MeterSettings.max_flows // SHRINKING),
-    windows=WindowSettings(pane_rows=_ROWS, max_state_rows=_ROWS, max_findings=3),
+    windows=WindowSettings(pane_rows=_ROWS, max_state_rows=_ROWS),
 )
+_FEW_FINDINGS = redshank.Settings(windows=WindowSettings(max_findings=3))
 _GAPS = (0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 60, 180, 600, 1800, 3600, 7200, 14_400, 28_800)
 _COUNTS = (2, 4, 8, 16, 32, 64, 128)
 _TABLEFULS = (1, 3, 10, 30)
-_BRIEF_STEPS, _LOUD_SOURCES, _LOUD_STEPS = 5, 10, 250
+_BRIEF_STEPS, _LOUD_SOURCES, _LOUD_STEPS = 5, 10, 300
 _OF_MANY_TARGETS = ("host_sweep", "lateral_movement", "generated_domains")
 
 
@@ -57,6 +58,10 @@ def ladders(attack: Scene, day: Stage, week: Stage) -> dict[str, Ladder]:
         copies = tablefuls * _ROWS // min(steps, len(times))
         return day.play([attack], [disguises.copycats(office, attack, copies, steps, sources or copies)], _SMALL)
 
+    def among(rivals: int) -> list[Seen]:
+        cover = disguises.copycats(office, attack, rivals, _LOUD_STEPS, rivals).delayed(-60)
+        return day.play([attack], [cover], _FEW_FINDINGS)
+
     return {
         "Slow": Ladder(gaps, _gap, lambda gap: week.play([disguises.paced(week.office, attack, gap)])),
         "Jitter": Ladder(
@@ -72,6 +77,7 @@ def ladders(attack: Scene, day: Stage, week: Stage) -> dict[str, Ladder]:
         "Fragments": Ladder(sizes, "{} B".format, lambda size: day.play([disguises.fragmented(attack, size)])),
         "Crowd": Ladder(_TABLEFULS, "{}x".format, lambda tablefuls: behind(tablefuls, _BRIEF_STEPS, None)),
         "Loud": Ladder(_TABLEFULS, "{}x".format, lambda tablefuls: behind(tablefuls, _LOUD_STEPS, _LOUD_SOURCES)),
+        "Findings": Ladder((30,), str, among),
     }
 
 

@@ -1,5 +1,6 @@
 """One attack of each kind, modest in size and undisguised. No two have the same source."""
 
+from benchmarks.evasion.trial import HOSTS
 from redshank.lab.simulator import Office, Scene, attacks
 from redshank.lab.simulator.sites import outside_site
 
@@ -7,8 +8,9 @@ START = 3 * 3600  # by when the detectors know what is usual
 _PORTS = range(1, 201)
 
 
-def plain_attacks(office: Office) -> dict[str, Scene]:
+def plain_attacks(seed: int) -> dict[str, Scene]:
     """By name. Scans and guesses come both from inside and from outside, as detectors treat the two differently."""
+    office = Office(seed, HOSTS, hours=4)
     inside, outside = iter(office.workstations), (f"198.18.{number}.10" for number in range(256))
     server, peers = office.mail_server, office.workstations[-6:]
     controller, receiver = (outside_site(office.rng, f"cdn.{name}.example") for name in ("quietpond", "stillwater"))
