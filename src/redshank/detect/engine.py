@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import count
+from functools import partial
+from itertools import chain, count
 
 import polars as pl
 
@@ -77,22 +78,26 @@ class Engine:
 
     def _add(self, batch: Batch) -> Iterator[Found]:
         for table, cutter in self._cutters.items():
-            for pane in cutter.add(batch[table]) if table in batch else ():
-                yield from self._examine(table, pane)
+            if table in batch:
+                yield from self._examine_each(table, cutter.add(batch[table]))
 
     def _finish(self) -> Iterator[Found]:
         for table, cutter in self._cutters.items():
-            for pane in cutter.flush():
-                yield from self._examine(table, pane)
+            yield from self._examine_each(table, cutter.flush())
         for detector in self.detectors:
             yield from self._explain(detector.finish(), detector, self.panes + 1)
         self._close_ledger()
+
+    def _examine_each(self, table: Table, panes: Iterable[pl.DataFrame]) -> Iterator[Found]:
+        """No loop variable holds a pane as it was read, so that is freed once its flows have been turned round."""
+        return chain.from_iterable(map(partial(self._examine, table), panes))
 
     def _examine(self, table: Table, pane: pl.DataFrame) -> Iterator[Found]:
         now = self.now = pane[CLOCKS[table]][0]
         self.panes += 1
         self._filled |= {(table, column.name) for column in pane if column.null_count() < len(pane)}
-        self.directory.observe(table, raw := pane)
+        self.directory.observe(table, pane)
+        raw = pane if any(detector.takes_raw for detector in self.detectors) else pane.clear()
         if table == "flows":
             pane = self.site.observe(with_outcomes(pane), now)
         if self.onlooker:

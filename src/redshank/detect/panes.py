@@ -35,8 +35,9 @@ class PaneCutter:
 
     def flush(self) -> Iterator[pl.DataFrame]:
         if self._parts:
-            pane, self._parts, self._rows = self.open_rows(), [], 0
-            yield pane
+            self.open_rows()  # leaves one part
+            self._rows = 0
+            yield self._parts.pop()
 
     def open_rows(self) -> pl.DataFrame:
         """The pane so far. Its columns may differ between parts, where it was begun under other settings."""
