@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks import __main__ as runner
-from benchmarks.growth import breaches
+from benchmarks.growth import Growth, breaches
 from benchmarks.measure import Command, Comparison, Measurement
 from benchmarks.report import table
 from benchmarks.stories import Trial, judge
@@ -67,3 +67,15 @@ def test_a_story_is_judged_by_the_top_incident_alone():
 )
 def test_ten_times_the_input_may_cost_only_so_much(seconds, megabytes, broken):
     assert breaches(Measurement(1, 1, 1, 400e6), Measurement(seconds, 0, 0, megabytes * 1e6)) == broken
+
+
+def test_a_job_that_fails_at_one_size_gets_no_figures(tmp_path, monkeypatch, capsys):
+    if not shutil.which("time"):
+        pytest.skip("GNU time is not installed")
+    jobs = [[python("works", "print(1)")] * 2, [python("fails", "print(1)"), python("fails", "pass")]]
+    monkeypatch.setattr(runner, "SUITES", {"trial": lambda folder: [Growth("Trial", ["Small", "Large"], jobs)]})
+    assert runner.main(["--dir", str(tmp_path), "--runs", "1"]) == 1
+    heading, _, works, fails = capsys.readouterr().out.strip().splitlines()[-4:]
+    assert heading.count("|") == works.count("|") == fails.count("|")
+    assert works.count("x |") == 2
+    assert fails.startswith("| fails | failed, wrote nothing to stdout |  |")
