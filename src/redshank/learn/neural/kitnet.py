@@ -119,7 +119,8 @@ class KitNet(NeuralOneClass):
         network, cleaned = self._after_a_pass(self.network_, fresh), None
         if isinstance(tiers := self.model_.scorer, Tiers) and isinstance(tiers.lower, Stretched):
             factors = tiers.lower.factors
-            self._cleaned = self._after_a_pass(self._cleaned, clean(fresh._replace(rows=fresh.rows * factors)))
+            kept = clean(fresh._replace(rows=fresh.rows * factors))
+            self._cleaned: Kit = self._after_a_pass(self._cleaned, kept)
             cleaned = Stretched(factors, export(self._cleaned, held * factors))
         scorer, threshold = self._calibrate(export(network, held), cleaned, held, batch)
         benign, counts = self.model_.classes[0], self._about["rows"]
