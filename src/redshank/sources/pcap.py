@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from redshank.native.jit import Array
-from redshank.packets.capture import Capture, Frames, capture_format
+from redshank.packets.capture import BATCH_PACKETS, Capture, Frames, capture_format
 from redshank.packets.decoder import Packets, decode
 from redshank.packets.meter import Meter
 from redshank.schema.ledger import NOT_NEEDED, Account
@@ -43,7 +43,13 @@ def _merge(inputs: Sequence[Input]) -> Iterator[Frames]:
     captures = [Capture(window_of(source), source.account, origin) for origin, source in enumerate(inputs)]
     if len(captures) == 1:
         return iter(captures[0])
-    return merge_frames(list(zip(map(first_packet_time, inputs), captures, strict=True)))
+    streams = (map(_trimmed, capture) for capture in captures)
+    return merge_frames(list(zip(map(first_packet_time, inputs), streams, strict=True)))
+
+
+def _trimmed(batch: Frames) -> Frames:
+    """A few frames would hold on to room for a whole batch, and thousands of captures may be open."""
+    return Frames(batch.data, batch.frames.copy()) if len(batch.frames) < BATCH_PACKETS // 4 else batch
 
 
 def merge_frames(streams: Sequence[tuple[int, Iterable[Frames]]]) -> Iterator[Frames]:
