@@ -65,9 +65,31 @@ def test_flows_and_bad_lines_are_as_for_single_files(tmp_path, few_are_many, wri
 @pytest.mark.parametrize(("date", "zone"), [("01/02/2024", "UTC"), ("2024-10-27", "Europe/Rome")])
 def test_times_that_depend_on_their_file_keep_it_apart(tmp_path, few_are_many, date, zone):
     for number in range(FILES):
-        (tmp_path / str(number)).write_text(csv(number, lambda _: f"{date} 02:30:00"))
+        (tmp_path / str(number)).write_text(
+            f"start,src_ip,dst_ip,bytes\n{date} 02:30:00,10.0.0.1,10.0.0.2,2000000000\n"
+        )
     few_are_many()
     assert len(bundled(start_run([tmp_path]).inputs, zone)) == FILES
+
+
+def test_a_shared_title_is_no_shared_header(tmp_path, few_are_many):
+    for number in range(FILES):
+        table = csv(number).replace("src_ip,dst_ip", "dst_ip,src_ip", number % 2)
+        (tmp_path / str(number)).write_text(f"Flow export\nSaved 2024-01-01 10:00:00\n{table}")
+    flows = read(tmp_path)[0]
+    few_are_many()
+    assert_frame_equal(read(tmp_path)[0], flows)
+
+
+@pytest.mark.parametrize("write", [zeek_tsv, zeek_json, csv])
+def test_logs_are_bundled_by_time_whatever_their_names(tmp_path, few_are_many, monkeypatch, write):
+    for name, number in enumerate((6, 8, 7, 9)):
+        (tmp_path / str(name)).write_text(write(number))
+    few_are_many()
+    header, records = bundles._split(write(7).encode())
+    monkeypatch.setattr(bundles, "BLOCK_SIZE", len(header) + 2 * len(records) + 10)
+    texts = [b"".join(each.chunks()) for each in bundled(start_run([tmp_path]).inputs, "UTC")]
+    assert [[number for number in range(10) if b"10.0.%d.1" % number in text] for text in texts] == [[8, 9], [6, 7]]
 
 
 def test_an_error_names_its_own_file(tmp_path, few_are_many):

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 from redshank.schema.errors import FileError
@@ -16,35 +17,49 @@ Item = TypeVar("Item")
 
 _SMALL = BLOCK_SIZE // 4
 _ZEEK_HEADER = re.compile(rb"#separator .*\n(#.*\n)+")
-_ZEEK_OPEN, _COMMENT = re.compile(rb"#open.*\n"), re.compile(rb"(?m)^\s*#")
-_HEADINGS = re.compile(rb"[\w ,/-]+\r?\n")  # with other separators, each file may have its own decimal mark
+_ZEEK_OPEN, _COMMENT = re.compile(rb"#open.*\n"), re.compile(rb"(?m)^[^\S\n]*#")
+# No title is like these. With other separators, each file may have its own decimal mark.
+_HEADINGS = re.compile(rb"(([\w /-]+,){2,}[\w /-]+|[a-z-]+( [a-z-]+){3,})\r?\n")
 _JSON_NAME = re.compile(rb'"([^"]+)"\s*:')
-_ABSOLUTE_TIME = re.compile(rb"\b\d{10}(\d{3})*\b|:\d\d(\.\d+)?(Z|[+-]\d\d)")
-_YEAR_FIRST = re.compile(rb"\d{4}[-/]\d\d[-/]\d\d")
+_SINCE_1970 = re.compile(rb"(?<![\w.])\d{10}(\d{3})*\b")
+_YEAR_FIRST = re.compile(rb"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.]+(?P<zone>Z|[+-]\d\d)?")
+_TIME_OF_DAY = re.compile(rb"[T ]\d\d?:\d\d")
 
 
 def bundled(inputs: Sequence[Input], time_zone: str) -> list[Input]:
-    """The same records in fewer inputs. Those of one kind are taken in the order given, a block's worth at a time."""
+    """The same records in fewer inputs. Those of one kind are taken a block's worth at a time.
+
+    They go by their first time, as bundles that overlap are all in memory at once.
+    """
     if len(inputs) < MANY:
         return list(inputs)
     groups: list[list[Input]] = []
-    filling: dict[Hashable, tuple[list[Input], int]] = {}
+    small: list[tuple[bytes, Hashable, int, int, Input]] = []
+    kinds: dict[Hashable, Hashable] = {}  # one copy of each header
     for source in inputs:
-        if not (text := _small_text(source)) or (kind := _kind(log := _split(text), time_zone)) is None:
+        log = _split(_small_text(source) or b"")
+        if (time := _first_time(log, time_zone)) and (kind := _kind(log)):
+            small.append((time, kinds.setdefault(kind, kind), len(log.header), len(log.records), source))
+        else:
             groups.append([source])
-            continue
+    filling: dict[Hashable, tuple[list[Input], int]] = {}
+    for _, kind, header_size, size, source in sorted(small, key=itemgetter(0)):
         group, room = filling.get(kind, ([], 0))
-        if room <= len(log.records):
+        if room <= size:
             groups.append(group := [])
-            room = BLOCK_SIZE - len(log.header)
+            room = BLOCK_SIZE - header_size
         group.append(source)
-        filling[kind] = group, room - len(log.records)
+        filling[kind] = group, room - size
     return [Bundle(group) if group[1:] else group[0] for group in groups]
 
 
 class _Log(NamedTuple):
     header: bytes
     records: bytes
+
+    @property
+    def first(self) -> bytes:
+        return self.records[: self.records.find(b"\n")].strip()
 
 
 @dataclass
@@ -129,14 +144,19 @@ def _split(text: bytes) -> _Log:
     return _Log(header, records + b"\n" * (records[-1:] not in b"\n"))
 
 
-def _kind(log: _Log, time_zone: str) -> Hashable | None:
+def _first_time(log: _Log, time_zone: str) -> bytes | None:
+    """As text that sorts. None for a time that is read in the light of those before it in its file."""
+    if log.header.startswith(b"#"):
+        return log.first[:20] or b"0"
+    if found := _YEAR_FIRST.search(log.first):
+        return found[0] if found["zone"] or time_zone == "UTC" else None
+    return found[0] if not _TIME_OF_DAY.search(log.first) and (found := _SINCE_1970.search(log.first)) else None
+
+
+def _kind(log: _Log) -> Hashable | None:
     """The same for logs that can share a header. None for one that has to be read by itself."""
     if log.header.startswith(b"#"):
         return None if b"#" in log.records and _COMMENT.search(log.records) else _ZEEK_OPEN.sub(b"", log.header)
-    first = log.records[: log.records.find(b"\n")].strip()
-    # Any other time is read in the light of those before it in its file.
-    if not (_ABSOLUTE_TIME.search(first) or (time_zone == "UTC" and _YEAR_FIRST.search(first))):
-        return None
-    if first.startswith(b"{") and first.endswith(b"}") and not log.header:
-        return frozenset(_JSON_NAME.findall(first))
+    if log.first.startswith(b"{") and log.first.endswith(b"}") and not log.header:
+        return frozenset(_JSON_NAME.findall(log.first))
     return log.header or None

@@ -11,7 +11,7 @@ from redshank.sources.inputs import MANY
 
 Block = TypeVar("Block")
 _FEW_ROWS = 1 << 14
-_FOREVER = 1 << 62
+_FOREVER = (1 << 63) - 1  # no row may be later, or it would never be taken
 
 
 class _Cursor(Generic[Block]):
