@@ -35,10 +35,13 @@ def test_an_attack_that_a_subnet_shares_is_one_incident(office, incidents_in, ki
     assert incident.title.endswith("got in") == (kind == "password_guessing")
 
 
-def test_one_engine_of_several_sees_the_whole_subnet(office, tmp_path):
-    Simulation([disguises.from_neighbours(SHARED["port_scan"](office), 50)]).write(tmp_path / "scan.pcap")
+@pytest.mark.parametrize(("first", "home"), [(OUTSIDER, ()), ("172.20.0.9", ("10.0.0.0/8", "192.168.0.0/16"))])
+def test_one_engine_of_several_sees_the_whole_subnet(office, tmp_path, first, home):
+    scan = attacks.port_scan(office, first, [office.printer], ports=range(1, 151))
+    Simulation([disguises.from_neighbours(scan, 50)]).write(tmp_path / "scan.pcap")
+    settings = Settings(home_networks=home)
     batches = list(Run([tmp_path / "scan.pcap"], Settings()).batches())
-    engines = [Engine(choose_detectors(["port_scan"]), Settings(), Ledger(), Share(number, 2)) for number in (1, 2)]
+    engines = [Engine(choose_detectors(["port_scan"]), settings, Ledger(), Share(number, 2)) for number in (1, 2)]
     assert [each.source_count for engine in engines for each in engine.run(batches)] == [50]
 
 
@@ -48,6 +51,18 @@ def test_neighbours_who_fail_honestly_are_not_even_a_lead(office, incidents_in):
     typos = logins(rng, "ssh", NEIGHBOURS, server, np.full(50, False), start=start)
     second_tries = logins(rng, "ssh", NEIGHBOURS, server, np.full(50, True), start=start + 10)
     assert incidents_in(harmless(dead_port, typos, second_tries), only=SHARED, leads=True) == []
+
+
+@pytest.mark.parametrize(("pause", "incidents"), [(300, 0), (2, 1)], ids=["polling", "guessing"])
+def test_neighbours_who_fetch_mail_go_by_the_pace_of_each(tmp_path, pause, incidents):
+    rows = (
+        f"{1_700_000_000 + pause * (turn + host / 40)},203.0.113.{host},{40_000 + turn},10.0.0.5,110,6,8,8,60,220\n"
+        for turn in range(12)
+        for host in range(40)
+    )
+    header = "start,src_ip,src_port,dst_ip,dst_port,proto,src_packets,dst_packets,src_payload_bytes,dst_payload_bytes\n"
+    (tmp_path / "mail.csv").write_text(header + "".join(rows))
+    assert len(redshank.analyze(tmp_path / "mail.csv", only="password_guessing")) == incidents
 
 
 def test_the_neighbours_of_a_guesser_are_not_blamed(office, evidence_in):

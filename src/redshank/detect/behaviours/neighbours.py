@@ -11,15 +11,14 @@ from redshank.schema.addresses import ADDRESS, IPV4, PRIVATE, prefix_of, within
 _SOURCE = pl.col("src_ip")
 _SUBNET = prefix_of(_SOURCE, 24, 64)
 _FEWEST = 3
+_IS_PRIVATE = within(_SOURCE, PRIVATE)
+_SUBNET_NUMBER = pl.when(IPV4.holds(_SOURCE)).then(_SOURCE // 256).otherwise(_SOURCE // pl.lit(1 << 64, ADDRESS))
 
-SHARED_BY = (
-    pl.when(within(_SOURCE, PRIVATE))
-    .then(_SOURCE)
-    .when(IPV4.holds(_SOURCE))
-    .then(_SOURCE // 256)
-    .otherwise(_SOURCE // pl.lit(1 << 64, ADDRESS))
-)
-"""Keeps public neighbours on one engine, where several share the work."""
+
+def own_neighbours(site: Site) -> pl.Expr:
+    """Which rows are for this engine. Sources that may ever count as outsiders stay with their subnet."""
+    is_surely_inside = site.home.holds("src_ip") if site.home.given else _IS_PRIVATE
+    return site.share.holds(pl.when(is_surely_inside).then(_SOURCE).otherwise(_SUBNET_NUMBER))
 
 
 def alone_or_together(

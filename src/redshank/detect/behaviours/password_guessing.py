@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from redshank.detect.behaviours.logins import AT_LOGIN_PORT, POLLED, SERVICE, could_be_login, has_outgrown, looks_failed
-from redshank.detect.behaviours.neighbours import SHARED_BY, alone_or_together
+from redshank.detect.behaviours.neighbours import alone_or_together, own_neighbours
 from redshank.detect.detector import (
     LEAD_RATIO,
     Detector,
@@ -46,7 +46,7 @@ class PasswordGuessing(Detector):
 
     @property
     def own(self) -> pl.Expr:
-        return self.site.share.holds(SHARED_BY)
+        return own_neighbours(self.site)
 
     def examine(self, pane: pl.DataFrame, now: datetime) -> pl.DataFrame | None:
         sessions = self._sessions(pane)
@@ -127,7 +127,8 @@ class PasswordGuessing(Detector):
         is_polled = (
             pl.col("service").is_in(POLLED) | ~self.site.home.holds("dst_ip") & self.site.home.holds("src_ip")
         ).first()
-        is_routine |= is_polled & (seconds >= _SLOWEST_GUESSER * failed) & (failed > 1)
+        each_failed = failed / pl.col("src_ip").n_unique()  # a subnet may hold many such programs
+        is_routine |= is_polled & (seconds >= _SLOWEST_GUESSER * each_failed) & (failed > 1)
         is_mostly_failed = (failed > 0) & (failed >= 3 * (pl.sum("worked") - 1))
         return is_mostly_failed & ((pl.sum("refused") > 0) | (is_uniform & ~is_routine))
 

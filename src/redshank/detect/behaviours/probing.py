@@ -14,7 +14,7 @@ from typing import ClassVar
 import polars as pl
 
 from redshank.detect.behaviours.contacts import CONTACT, failed_contacts, successful_contacts
-from redshank.detect.behaviours.neighbours import SHARED_BY, alone_or_together
+from redshank.detect.behaviours.neighbours import alone_or_together, own_neighbours
 from redshank.detect.detector import LEAD_RATIO, Detector, Finding, seconds_of
 from redshank.detect.outcomes import IS_PING, port_rank
 from redshank.detect.site import Site
@@ -46,7 +46,7 @@ class Probing(Detector):
 
     @property
     def own(self) -> pl.Expr:
-        return self.site.share.holds(SHARED_BY)
+        return own_neighbours(self.site)
 
     @abstractmethod
     def concerns(self) -> pl.Expr:
