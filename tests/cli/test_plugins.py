@@ -84,3 +84,19 @@ def test_a_look_of_watch_gets_a_copy_of_its_state(plugin):
 def test_a_file_of_no_use_is_refused(plugin, text, cause):
     with pytest.raises(FileError, match=cause):
         load_plugin(plugin(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("import re\nclass Mine(:", "line 2: SyntaxError: invalid syntax"),
+        ("import re\n\nimport no_such_thing", "line 3: ModuleNotFoundError: No module named 'no_such_thing'"),
+        ("import json\ndef read():\n    json.loads('')\nread()", "line 3: JSONDecodeError: Expecting value"),
+        ("raise ValueError('one\\ntwo')", "line 1: ValueError: one two"),
+        ("\0", "null bytes"),
+    ],
+)
+def test_a_file_that_fails_gets_one_line_and_can_be_mended(plugin, text, cause):
+    with pytest.raises(FileError, match=rf"\A.*mine\.py: .*{cause}.*\Z"):
+        load_plugin(plugin(text))
+    assert load_plugin(plugin(examples("detectors"))) == ["plain_ftp"]

@@ -7,6 +7,7 @@ more than what the person at the command line has loaded.
 import inspect
 import re
 import sys
+import traceback
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
@@ -42,9 +43,23 @@ def _imported(path: Path) -> ModuleType:
     loader = SourceFileLoader(name, str(path))
     spec = spec_from_loader(name, loader)
     assert spec
+    source = path.read_bytes()  # never a cached copy, which nobody has read
     module = sys.modules[name] = module_from_spec(spec)
-    exec(loader.source_to_code(path.read_bytes(), path), vars(module))  # never a cached copy, which nobody has read
+    try:
+        exec(loader.source_to_code(source, path), vars(module))
+    except Exception as error:
+        del sys.modules[name]
+        raise FileError(path, _failure(error, path)) from error
     return module
+
+
+def _failure(error: Exception, path: Path) -> str:
+    """The last of the plugin's own lines that the error passed, and its cause."""
+    frames = traceback.extract_tb(error.__traceback__)
+    line, cause = next((each.lineno for each in reversed(frames) if each.filename == str(path)), None), str(error)
+    if isinstance(error, SyntaxError) and not line:  # none of the file has run
+        line, cause = error.lineno, error.msg
+    return ": ".join(filter(None, [line and f"line {line}", type(error).__name__, " ".join(cause.split())]))
 
 
 def _add_watcher(detector: type[Detector], path: Path) -> str:
