@@ -68,8 +68,10 @@ def _read_as_table(content: bytes) -> None:
 
 def mutate(content: bytes, random: Random, edit: Callable[[bytes], bytes]) -> bytes:
     """Each input costs far more than its lines do, so several of them are changed at once."""
-    if content.startswith((b"PAR1", b"PK")):
-        return edit(content)[: len(content)] if random.random() < 0.5 else _with_odd_column(random)
+    if content.startswith(b"PAR1"):  # its bytes are for Polars to parse, which some damage makes abort
+        return _with_odd_column(random)
+    if content.startswith(b"PK"):
+        return edit(content)[: len(content)]
     lines, words = content.split(b"\n"), _WORD.findall(content) or _ODD_WORDS
     if random.random() < 0.6:
         rows = random.sample(lines[-7:], min(3, len(lines)))
