@@ -28,6 +28,16 @@ def test_columns_that_say_the_same_are_both_named():
     assert {each.column for each in drivers(model, attacks[:5])} == {"size", "copy"}
 
 
+def test_cleaning_changes_no_explanation_of_an_alarm():
+    cluster = pl.DataFrame({name: RANDOM.normal(200, 0.1, 30) for name in ("size", "copy", "noise")})
+    benign, odd = pl.concat([BENIGN, BENIGN]).drop("state"), BENIGN[:5].with_columns(size=900.0, noise=30.0)
+    cleaned, whole = (
+        make_detector("kmeans", clean=on).fit(pl.concat([benign, cluster])).model_ for on in (True, False)
+    )
+    assert any("cleaning" in note for note in cleaned.about["notes"])
+    assert drivers(cleaned, odd) == drivers(whole, odd) != []
+
+
 def test_a_usual_row_has_no_drivers():
     usual = BENIGN.select(pl.exclude("state").median(), pl.first("state"))
     assert drivers(make_detector("gamma").fit(BENIGN).model_, usual) == []

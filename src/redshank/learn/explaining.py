@@ -1,11 +1,13 @@
 """Which columns drove a score. Works for any model, by scoring rows that are partly put back to the usual."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from redshank.learn.model import Model
+from redshank.learn.scorers.tiers import Tiers
 
 _LEAST_SHARE = 0.1  # of the strongest column's effect
 
@@ -19,7 +21,7 @@ class Driver(NamedTuple):
 
 def drivers(model: Model, rows: pl.DataFrame, most: int = 3) -> list[Driver]:
     """The columns that raise these few rows' scores the most, strongest first, each with a typical value of its own."""
-    effects, usual = _effects(model, rows), _usual(model)
+    effects, usual = _effects(_alarming(model), rows), _usual(model)
     means = effects.mean(axis=1)
     found = []
     for index in np.argsort(-means, kind="stable")[:most]:
@@ -28,6 +30,13 @@ def drivers(model: Model, rows: pl.DataFrame, most: int = 3) -> list[Driver]:
             raised = rows[column].filter(effects[index] > 0).sort()
             found.append(Driver(column, raised[len(raised) // 2], usual[column], float(means[index])))
     return found
+
+
+def _alarming(model: Model) -> Model:
+    """Of two fits, the one that raises the alarms. Rows put back to the usual would be scored by the other."""
+    if isinstance(tiers := model.scorer, Tiers) and model.threshold >= tiers.gate:
+        return replace(model, scorer=tiers.upper)
+    return model
 
 
 def _usual(model: Model) -> dict[str, float | str | None]:
