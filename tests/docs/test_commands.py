@@ -3,13 +3,20 @@
 import contextlib
 import copy
 import re
+from itertools import pairwise
 
 import click
 import pytest
 
 from benchmarks.suites import SUITES
+from fuzz import TARGETS
 from redshank.cli import redshank
+from redshank.detect.registry import choices
+from redshank.learn.registry import DETECTORS, TRACE_DETECTORS
 from tests.support import manual
+
+OTHER_PROGRAMS = {"cp", "curl", "dask", "nats-server", "openssl", "pip", "source", "systemctl", "tcpdump", "useradd"}
+NAMES = {"--detector": {*DETECTORS, *TRACE_DETECTORS, "baseline", "NAME"}, "--only": set(choices())}
 
 
 def subcommand(words):
@@ -26,6 +33,9 @@ def options_in(words):
 
 def check_redshank(words):
     command, arguments = subcommand(words)
+    for option, value in pairwise(arguments):
+        if option in NAMES and "--plugin" not in arguments:
+            assert set(value.split(",")) <= NAMES[option], words
     params = [copy.copy(each) for each in command.params]
     for each in params:
         each.callback = None  # some open a store
@@ -53,6 +63,8 @@ def check_python(words):
     assert options_in(arguments) <= set(re.findall(r'"(--[\w-]+)"', source.read_text())), words
     if is_the_benchmark and "--only" in arguments:
         assert arguments[arguments.index("--only") + 1] in SUITES
+    if module == "fuzz":
+        assert arguments[0] in TARGETS
 
 
 def check_pytest(words):
@@ -67,7 +79,7 @@ def test_commands_after_a_prompt_are_valid(page):
     for block in manual.blocks(manual.PAGES[page], "console"):
         assert all(line.startswith("$ ") for line in manual.lines(block.content))
     for program, *words in manual.prompted_commands(manual.PAGES[page]):
-        if program in CHECKS:
+        if program not in OTHER_PROGRAMS:
             CHECKS[program](words)
 
 
@@ -87,6 +99,9 @@ def test_commands_in_running_text_are_valid(page):
         "$ sudo -u ids /opt/bin/redshank watch --interfaces eth1",
         "$ tcpdump -w - | redshank analyse -",
         "$ TOKEN=$(redshank tokens create siem)",
+        "$ redshank evaluate table.csv --detector auto,nothing",
+        "$ redshank analyze capture.pcap --only nothing",
+        "$ python -m fuzz nothing",
         "$ make benchmarks",
         "$ python -m benchmarks --only nothing",
         "$ python -m benchmarks.stories --last-seed 3",
