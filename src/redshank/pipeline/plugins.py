@@ -59,7 +59,7 @@ def _failure(error: Exception, path: Path) -> str:
     line, cause = next((each.lineno for each in reversed(frames) if each.filename == str(path)), None), str(error)
     if isinstance(error, SyntaxError) and not line:  # none of the file has run
         line, cause = error.lineno, error.msg
-    return ": ".join(filter(None, [line and f"line {line}", type(error).__name__, " ".join(cause.split())]))
+    return ": ".join(filter(None, [f"line {line}" if line else "", type(error).__name__, " ".join(cause.split())]))
 
 
 def _add_watcher(detector: type[Detector], path: Path) -> str:
