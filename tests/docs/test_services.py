@@ -1,5 +1,6 @@
 """Starts, checks and stops the documented `watch` and `console` lines, moved to files and loopback."""
 
+import os
 import socket
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -66,7 +67,8 @@ def test_watching_netflow(watch_until):
         with socket.socket(type=socket.SOCK_DGRAM) as exporter:
             exporter.sendto(exports.ipfix(exports.template(sweep[0]), exports.data_set(*sweep)), ("127.0.0.1", port))
 
-    watch_until(ATTACKER, "--listen", f"127.0.0.1:{port}", once_started=export)
+    stay = ("--user", "root") * (os.geteuid() == 0)  # in a container, Python may be out of any other user's reach
+    watch_until(ATTACKER, "--listen", f"127.0.0.1:{port}", *stay, once_started=export)
 
 
 def test_the_console_gives_its_first_link_and_answers_a_token(cli, console):
